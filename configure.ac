@@ -5,6 +5,15 @@ AC_CONFIG_SRCDIR([lib/net/offload.hh])
 AC_PROG_CXX
 AC_LANG([C++])
 
+AC_MSG_CHECKING([whether $CXX compiles C++20])
+user_cxxflags=$CXXFLAGS
+CXXFLAGS="-std=c++20 $CXXFLAGS"
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <span>]], [[return std::span<char>().size();]])],
+    [AC_MSG_RESULT([yes])],
+    [AC_MSG_RESULT([no])
+     AC_MSG_ERROR([Pawl needs a C++20 compiler, such as g++ 12: name one with CXX=])])
+CXXFLAGS=$user_cxxflags
+
 AC_ARG_ENABLE([sanitizers],
     [AS_HELP_STRING([--enable-sanitizers@<:@=LIST@:>@], [build with -fsanitize=LIST (address,undefined)])],
     [], [enable_sanitizers=no])
@@ -15,9 +24,43 @@ AS_IF([test "$enable_sanitizers" != no],
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 
-PKG_CHECK_MODULES([DEPS], [libsodium libxxhash fmt])
-PKG_CHECK_MODULES([PCAP], [libpcap])
-PKG_CHECK_MODULES([GTEST], [gtest_main], [], [AC_MSG_WARN([no GoogleTest: the tests cannot be built])])
+AC_ARG_VAR([PKG_CONFIG], [the pkg-config program])
+AC_ARG_VAR([PKG_CONFIG_PATH], [more directories for pkg-config to search])
+AC_CHECK_TOOL([PKG_CONFIG], [pkg-config])
+AS_IF([test -z "$PKG_CONFIG"], [AC_MSG_ERROR([pkg-config is missing (Debian: pkgconf)])])
+
+dnl PAWL_LIBRARIES(NAME, MODULES, IF-MISSING) sets NAME_CFLAGS and NAME_LIBS. Unlike pkg-config's
+dnl own macro, it needs no aclocal.
+AC_DEFUN([PAWL_LIBRARIES],
+    [AC_MSG_CHECKING([for $2])
+     AS_IF([$PKG_CONFIG --exists $2],
+         [AC_MSG_RESULT([yes])
+          AC_SUBST([$1_CFLAGS], [$($PKG_CONFIG --cflags $2)])
+          AC_SUBST([$1_LIBS], [$($PKG_CONFIG --libs $2)])],
+         [AC_MSG_RESULT([no])
+          $3])])
+
+PAWL_LIBRARIES([DEPS], [libsodium libxxhash fmt],
+    [AC_MSG_ERROR([a library is missing (Debian: libsodium-dev libxxhash-dev libfmt-dev)])])
+PAWL_LIBRARIES([PCAP], [libpcap], [AC_MSG_ERROR([libpcap is missing (Debian: libpcap-dev)])])
+PAWL_LIBRARIES([GTEST], [gtest_main],
+    [AC_MSG_WARN([make unit needs GoogleTest (Debian: libgtest-dev)])])
+
+AC_ARG_WITH([click],
+    [AS_HELP_STRING([--with-click=PREFIX], [also build a package for the Click or FastClick installed in PREFIX])],
+    [], [with_click=no])
+AS_CASE([$with_click],
+    [no], [],
+    [yes|""], [AC_MSG_ERROR([--with-click needs Click's installation prefix, as in --with-click=/usr/local])],
+    [for file in bin/click bin/click-buildtool include/click/config.h; do
+         AS_IF([test ! -f "$with_click/$file"],
+             [AC_MSG_ERROR([no user-level Click is installed in $with_click: $file is missing])])
+     done
+     AC_SUBST([CLICK], [$(cd "$with_click" && pwd)])
+     dnl The headers of a FastClick that has DPDK include DPDK's.
+     AS_IF([grep -q '^# *define HAVE_DPDK 1' "$CLICK"/include/click/config*.h],
+         [PAWL_LIBRARIES([DPDK], [libdpdk],
+             [AC_MSG_ERROR([this FastClick needs DPDK's headers (Debian: libdpdk-dev)])])])])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
