@@ -1,0 +1,15 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+// An element with an Ethernet address of its own, which PawlFromDevice's CLAIM can name. Its
+// cast("EtherAddressOwner") returns static_cast<EtherAddressOwner*>(this).
+class EtherAddressOwner {
+  public:
+    // Called once every element is configured, and perhaps before this one is initialized.
+    virtual std::array<uint8_t, 6> owned_ether_address() const = 0;
+
+  protected:
+    ~EtherAddressOwner() = default;
+};

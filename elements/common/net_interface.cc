@@ -1,0 +1,51 @@
+#include "elements/common/net_interface.hh"
+
+#include <net/if.h>
+#include <net/if_arp.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#include <cerrno>
+#include <cstring>
+#include <stdexcept>
+#include <system_error>
+
+#include "elements/common/file_descriptor.hh"
+
+namespace pawl {
+namespace {
+
+std::runtime_error no_such_device(const std::string& name) {
+    return std::runtime_error("no network device is named '" + name +
+                              "': choose one that 'ip link' lists");
+}
+
+ifreq query(const std::string& name, unsigned long request) {
+    ifreq answer{};
+    // The kernel would cut a longer name short, and might then find another device.
+    if (name.size() >= sizeof answer.ifr_name) throw no_such_device(name);
+    name.copy(answer.ifr_name, name.size());
+
+    const FileDescriptor any_socket(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    if (any_socket && ioctl(any_socket.get(), request, &answer) == 0) return answer;
+    const int error = errno;
+    if (error == ENODEV) throw no_such_device(name);
+    throw std::system_error(error, std::generic_category(), "cannot look up device " + name);
+}
+
+}  // namespace
+
+NetInterface NetInterface::find(const std::string& name) {
+    const sockaddr hardware = query(name, SIOCGIFHWADDR).ifr_hwaddr;
+    if (hardware.sa_family != ARPHRD_ETHER && hardware.sa_family != ARPHRD_LOOPBACK) {
+        throw std::runtime_error("device '" + name +
+                                 "' does not carry Ethernet frames: choose one that does");
+    }
+    NetInterface found{.name = name,
+                       .index = query(name, SIOCGIFINDEX).ifr_ifindex,
+                       .mtu = static_cast<uint32_t>(query(name, SIOCGIFMTU).ifr_mtu)};
+    std::memcpy(found.ether_address.data(), hardware.sa_data, found.ether_address.size());
+    return found;
+}
+
+}  // namespace pawl
