@@ -1,0 +1,154 @@
+"""Pawl's proxy against one-thread HAProxy, in interleaved trials on the same topology."""
+
+import argparse
+import json
+import os
+import re
+import statistics
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import _report as report
+from pawl_lab import LabError, nginx, pair
+from pawl_lab.lab import Lab
+from pawl_lab.settings import Settings
+
+# The server listens here, be it nginx or iperf3, and so does the proxy.
+PORT = 80
+WRK_CONNECTIONS = 64
+
+HAPROXY = """\
+global
+    nbthread 1
+    maxconn 2000
+defaults
+    mode tcp
+    timeout connect 5s
+    timeout client 60s
+    timeout server 60s
+    {options}
+listen proxy
+    bind {vip}:{port}
+    server backend {server}:{port}
+"""
+
+
+def iperf3(lab: Lab, seconds: int) -> float:
+    lab.serve(lab.host("server"), PORT, "iperf3", "iperf3", "--server", "--port", PORT)
+    command = f"iperf3 --client {pair.VIP} --port {PORT} --time {seconds} --json"
+    result = json.loads(lab.host("client").run(*command.split(), timeout=seconds + 30))
+    if "error" in result:
+        raise LabError(f"iperf3: {result['error']}")
+    return float(result["end"]["sum_received"]["bits_per_second"]) / 1e9
+
+
+def wrk(lab: Lab, seconds: int, headers: tuple[str, ...] = ()) -> float:
+    nginx.start(lab, lab.host("server"))
+    (nginx.docroot(lab) / "1k").write_bytes(os.urandom(1024))
+    command = f"wrk -t1 -c{WRK_CONNECTIONS} -d{seconds} http://{pair.VIP}:{PORT}/1k"
+    output = lab.host("client").run(*command.split(), *headers, timeout=seconds + 30)
+    rate = re.search(r"Requests/sec: *([\d.]+)", output)
+    if not rate or not float(rate[1]) or "Socket errors" in output or "Non-2xx" in output:
+        raise LabError(f"wrk saw errors:\n{output}")
+    return float(rate[1]) / 1000
+
+
+@dataclass(frozen=True)
+class Case:
+    load: Callable[[Lab, int], float]
+    unit: str
+    target: float
+    replicated: bool = True
+    splicing: bool = False
+
+
+CASES = {
+    "bulk-unreplicated": Case(iperf3, "Gbit/s", 1.0, replicated=False, splicing=True),
+    "bulk": Case(iperf3, "Gbit/s", 1.0),
+    "keep-alive": Case(wrk, "k requests/s", 0.8),
+    "short": Case(partial(wrk, headers=("-H", "Connection: close")), "k requests/s", 0.8),
+}
+
+
+def build_site(lab: Lab, nodes: int, words: list[str]) -> None:
+    settings = Settings.parse([*words, f"NODES={nodes}", f"BACKEND={pair.SERVER}:{PORT}"])
+    pair.add_endpoints(lab, settings)
+    pair.add_nodes(lab, settings, "hatcp/proxy.click")
+
+
+def protection(lab: Lab) -> list[str]:
+    """Protection cannot lapse and return without one of these changing."""
+    handlers = ("role", "protected", "epoch", "replicas_lost", "takeovers", "divergences")
+    return [
+        f"{node} {handler} {lab.control(node).read(f'ha.{handler}')}"
+        for node in lab.nodes()
+        for handler in handlers
+    ]
+
+
+def try_pawl(lab: Lab, case: Case, options: argparse.Namespace) -> float:
+    build_site(lab, 2 if case.replicated else 1, options.settings)
+    if not case.replicated:
+        return case.load(lab, options.seconds)
+    before = protection(lab)
+    result = case.load(lab, options.seconds)
+    if changes := [fact for fact in protection(lab) if fact not in before]:
+        logs = "".join(lab.log(node).read_text() for node in lab.nodes())
+        raise LabError(f"the trial was not protected throughout: {', '.join(changes)}\n{logs}")
+    return result
+
+
+def try_haproxy(lab: Lab, case: Case, options: argparse.Namespace) -> float:
+    build_site(lab, 0, [])
+    node, file = lab.host("node1"), lab.directory / "haproxy.cfg"
+    node.ip(f"address add {pair.VIP}/24 dev eth0")
+    splice = "option splice-request\n    option splice-response" if case.splicing else ""
+    file.write_text(HAPROXY.format(options=splice, vip=pair.VIP, server=pair.SERVER, port=PORT))
+    lab.serve(node, PORT, "haproxy", "haproxy", "-db", "-f", file)
+    return case.load(lab, options.seconds)
+
+
+def measure(options: argparse.Namespace) -> dict[str, dict[str, list[float]]]:
+    """Each trial gets a new lab, and the two proxies take turns to go first."""
+    contenders = [("haproxy", try_haproxy), ("pawl", try_pawl)]
+    samples: dict[str, dict[str, list[float]]] = {
+        name: {"pawl": [], "haproxy": []} for name in options.cases
+    }
+    for trial in range(1, options.trials + 1):
+        for name, results in samples.items():
+            for proxy, attempt in contenders:
+                with report.new_lab() as lab:
+                    result = attempt(lab, CASES[name], options)
+                results[proxy].append(result)
+                print(f"trial {trial}, {name}, {proxy}: {result:.2f} {CASES[name].unit}")
+        contenders.reverse()
+    return samples
+
+
+def main() -> None:
+    parser = report.parser("proxy", __doc__, list(CASES))
+    parser.add_argument("--seconds", type=report.positive, default=5, help="default: %(default)s")
+    options = parser.parse_args()
+
+    rows = [["case", "unit", "Pawl", "HAProxy", "ratio", "target"]]
+    results = {}
+    for name, samples in measure(options).items():
+        case, pawl, haproxy = CASES[name], samples["pawl"], samples["haproxy"]
+        ratio = statistics.median(pawl) / statistics.median(haproxy)
+        verdict = f"{case.target:.1f}x, {'met' if ratio >= case.target else 'MISSED'}"
+        spreads = [report.spread(pawl, 2), report.spread(haproxy, 2)]
+        rows.append([name, case.unit, *spreads, f"{ratio:.2f}x", verdict])
+        results[name] = {
+            "unit": case.unit,
+            "ratio": ratio,
+            "target": case.target,
+            "pawl": report.summarise(pawl),
+            "haproxy": report.summarise(haproxy),
+        }
+    report.print_table(rows)
+    report.save(options, results)
+
+
+if __name__ == "__main__":
+    report.launch(main)

@@ -1,0 +1,103 @@
+"""pawl-lab: sets up, inspects, breaks and removes a lab."""
+
+import argparse
+import json
+import os
+import sys
+
+from . import LabError, demo, scenarios
+from .lab import Lab, default_name
+from .settings import Settings
+from .signals import exit_on_signals, restore_defaults
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        prog="pawl-lab",
+        description="Run Pawl on test hosts in network namespaces.",
+        epilog="The variable PAWL_LAB names the lab (default: pawl). Several can be up at once.",
+    )
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    up = commands.add_parser("up", help="start a scenario and leave it running")
+    up.add_argument("scenario", choices=scenarios.names())
+    status = commands.add_parser("status", help="show the hosts, and each node's role")
+    for command in (up, status):
+        command.add_argument("--json", action="store_true", help="print one JSON object")
+    execute = commands.add_parser("exec", help="run a command on a host")
+    execute.add_argument("host", metavar="HOST", help="a host's name or namespace")
+    execute.add_argument("program", metavar="CMD", nargs=argparse.PARSER)
+    kill = commands.add_parser("kill", help="power a node off")
+    start = commands.add_parser("start", help="power a node on again")
+    for command in (kill, start):
+        command.add_argument("node", metavar="NODE", help="a node's name, namespace or role")
+    commands.add_parser("down", help="remove the lab and end its processes")
+    show = commands.add_parser("demo", help="power off a proxy's primary during real transfers")
+    for command in (up, show):
+        command.add_argument("settings", metavar="NAME=VALUE", nargs="*", default=[])
+    return top
+
+
+def parse_arguments() -> argparse.Namespace:
+    top = parser()
+    # argparse leaves over the settings that follow an option, as in `up proxy --json A=1`.
+    arguments, rest = top.parse_known_args()
+    if rest and (arguments.command != "up" or any(word.startswith("-") for word in rest)):
+        top.error(f"unrecognized arguments: {' '.join(rest)}")
+    arguments.settings = [*getattr(arguments, "settings", []), *rest]
+    return arguments
+
+
+def print_status(lab: Lab, as_json: bool) -> None:
+    status = lab.status()
+    if as_json:
+        print(json.dumps(status))
+        return
+    rows = [*lab.plan.facts.items(), ("logs", str(lab.directory))]
+    roles = {node["name"]: f"{node['role']:8} {node['control']}" for node in status["nodes"]}
+    for name, plan in lab.plan.hosts.items():
+        if plan.addresses:
+            rows.append((name, f"{lab.address(name):12} {roles.get(name, '')}".rstrip()))
+    for name, value in rows:
+        print(f"{name:8} {value}")
+
+
+def up(lab: Lab, scenario: str, settings: Settings) -> None:
+    lab.create()
+    try:
+        scenarios.up(scenario, lab, settings)
+    except BaseException:
+        lab.down()
+        raise
+
+
+def dispatch(arguments: argparse.Namespace) -> int:
+    lab, settings = Lab(default_name()), Settings.parse(arguments.settings)
+    match arguments.command:
+        case "up":
+            up(lab, arguments.scenario, settings)
+            print_status(lab, arguments.json)
+        case "status":
+            print_status(lab.load(), arguments.json)
+        case "exec":
+            command = lab.load().host(arguments.host).command(*arguments.program)
+            restore_defaults()
+            os.execv(command[0], command)
+        case "kill":
+            lab.load().kill(arguments.node)
+        case "start":
+            lab.load().start(arguments.node)
+        case "down" if lab.exists():
+            lab.load().down()
+        case "demo":
+            return demo.run(f"{lab.name}-demo{os.getpid()}", settings)
+    return 0
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    exit_on_signals()
+    try:
+        return dispatch(arguments)
+    except (LabError, OSError) as error:
+        print(f"pawl-lab: {error}", file=sys.stderr)
+        return 1

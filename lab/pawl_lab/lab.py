@@ -1,0 +1,280 @@
+"""A lab: hosts wired to bridges, which live in a namespace of their own, the switch."""
+
+import os
+import re
+import shutil
+import subprocess
+from contextlib import suppress
+from ipaddress import IPv4Interface
+from pathlib import Path
+from typing import Any, Self
+
+from . import LabError
+from .control import Control, ControlError, NotListeningError
+from .host import Host, Word
+from .plan import HostPlan, Plan
+from .signals import uninterrupted
+from .waiting import wait_for
+
+SWITCH = "switch"
+
+
+def default_name() -> str:
+    return os.environ.get("PAWL_LAB") or "pawl"
+
+
+class Lab:
+    """As a context manager, makes an empty lab and takes it down at the end."""
+
+    def __init__(self, name: str) -> None:
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,47}", name):
+            raise LabError(f"a lab's name is up to 48 letters, digits, - and _, not {name!r}")
+        if os.geteuid() != 0:
+            raise LabError("network namespaces need root: run this with sudo")
+        self.name = name
+        self.directory = Path(f"/var/tmp/pawl-lab-{name}")
+        self.plan = Plan()
+        self._children: list[subprocess.Popen[bytes]] = []
+        self._created = False
+
+    def __enter__(self) -> Self:
+        self.create()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.down()
+
+    # The lab as a whole.
+
+    def create(self) -> None:
+        try:
+            with uninterrupted():
+                self._make_directory()
+            self._add_switch()
+        except BaseException:
+            if self._created:
+                self.down()
+            raise
+
+    def exists(self) -> bool:
+        return os.path.lexists(self.directory)
+
+    def load(self) -> Self:
+        if not self.exists():
+            raise LabError(f"the lab '{self.name}' is not up")
+        # Anyone can make a directory here, and the plan holds commands for root to run.
+        if self.directory.is_symlink() or self.directory.stat().st_uid != 0:
+            raise LabError(f"{self.directory} is not a directory of root's")
+        with suppress(FileNotFoundError):
+            self.plan = Plan.from_json((self.directory / "plan.json").read_text())
+        return self
+
+    def down(self) -> None:
+        with uninterrupted():
+            for child in self._children:
+                child.kill()
+                child.wait()
+            for name in reversed(self.plan.hosts):
+                self.host(name).destroy()
+            shutil.rmtree(self.directory)
+
+    def publish(self, **facts: str) -> None:
+        self.plan.facts.update(facts)
+        self._save()
+
+    def status(self) -> dict[str, Any]:
+        servers = [
+            {"netns": self.host(name).netns, "addr": self.address(name)}
+            for name in self.plan.servers
+        ]
+        nodes = [
+            {
+                "name": name,
+                "netns": self.host(name).netns,
+                "role": self.role(name),
+                "control": str(self.control(name).path),
+            }
+            for name in self.nodes()
+        ]
+        client = self.host("client").netns
+        return {"client": client, **self.plan.facts, "servers": servers, "nodes": nodes}
+
+    # Hosts.
+
+    def add_host(self, name: str, plan: HostPlan) -> Host:
+        """Wires up a host. If it is a node, `start` then runs its command."""
+        host = self._record(name, plan)
+        self._wire(host)
+        return host
+
+    def add_server(self, name: str, plan: HostPlan) -> Host:
+        self.plan.servers.append(name)
+        return self.add_host(name, plan)
+
+    def host(self, name: str) -> Host:
+        """The host with this name, or with this namespace."""
+        for known in self.plan.hosts:
+            host = self._host(known)
+            if name in (host.name, host.netns):
+                return host
+        raise LabError(f"no host '{name}': the lab has {', '.join(self.plan.hosts)}")
+
+    def address(self, name: str) -> str:
+        """The address of a host's eth0."""
+        return str(IPv4Interface(next(iter(self.plan.hosts[name].addresses.values()))).ip)
+
+    def port(self, name: str, device: str = "eth0") -> str:
+        """The switch's end of a host's link."""
+        return f"{name}.{device}"
+
+    def log(self, name: str) -> Path:
+        return self.directory / f"{name}.log"
+
+    def spawn(self, host: Host, log: str, *command: Word) -> subprocess.Popen[bytes]:
+        """Starts a process that lasts until its host is powered off, at the latest."""
+        with self.log(log).open("ab") as output:
+            child = subprocess.Popen(
+                host.command(*command),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+        self._children.append(child)
+        return child
+
+    def serve(self, host: Host, port: int, log: str, *command: Word) -> None:
+        """Starts a server and waits until it listens."""
+        child = self.spawn(host, log, *command)
+        wait_for(f"{log} to listen", lambda: self._running(child, log) and host.listens_on(port))
+
+    # Nodes.
+
+    def nodes(self) -> list[str]:
+        return [name for name, plan in self.plan.hosts.items() if plan.command]
+
+    def node(self, name: str) -> Host:
+        """The node with this name or namespace, or the only one in this role."""
+        nodes = [self.host(node) for node in self.nodes()]
+        found = [node for node in nodes if name in (node.name, node.netns)]
+        found = found or [node for node in nodes if self.role(node.name) == name]
+        if len(found) != 1:
+            known = ", ".join(f"{node.name} ({self.role(node.name)})" for node in nodes)
+            raise LabError(f"'{name}' does not name one node: the lab has {known}")
+        return found[0]
+
+    def control(self, name: str) -> Control:
+        return Control(self.directory / f"{name}.sock")
+
+    def role(self, name: str) -> str:
+        try:
+            return self.control(name).read("ha.role")
+        except NotListeningError:
+            return "off"
+        except ControlError:
+            return "unresponsive"
+
+    def kill(self, name: str) -> None:
+        """Powers a node off: nothing that it says while dying reaches anyone."""
+        node = self.node(name)
+        self._unplug(node)
+        node.kill_processes()
+        self.control(node.name).path.unlink(missing_ok=True)
+
+    def start(self, name: str, *, wait: bool = True) -> None:
+        """Powers a node on, and waits until it has taken a role."""
+        node = self.node(name)
+        if self.role(node.name) != "off":
+            raise LabError(f"{node.name} is already on")
+        if self.log(node.name).exists():
+            # It has run before. A reboot also clears what it left in its kernel.
+            self.kill(node.name)
+            node.destroy()
+            self._wire(node)
+        child = self.spawn(node, node.name, *self.plan.hosts[node.name].command)
+        unready = ("off", "unresponsive", "joining") if wait else ("off", "unresponsive")
+        wait_for(
+            f"{node.name} to start",
+            lambda: self._running(child, node.name) and self.role(node.name) not in unready,
+            detail=self.log(node.name).read_text,
+        )
+
+    def _running(self, child: subprocess.Popen[bytes], log: str) -> bool:
+        if child.poll() is not None:
+            output = self.log(log).read_text(errors="replace").strip()
+            raise LabError(f"{log} exited with status {child.returncode}:\n{output}")
+        return True
+
+    def _make_directory(self) -> None:
+        try:
+            self.directory.mkdir(0o755)
+        except FileExistsError:
+            raise LabError(
+                f"the lab '{self.name}' is already up: run pawl-lab down, or set PAWL_LAB"
+            ) from None
+        self._created = True
+
+    def _save(self) -> None:
+        draft = self.directory / "plan.new"
+        draft.write_text(self.plan.to_json())
+        draft.replace(self.directory / "plan.json")
+
+    def _host(self, name: str) -> Host:
+        return Host(name, f"{self.name}-{name}")
+
+    def _record(self, name: str, plan: HostPlan) -> Host:
+        """Saves a host before it is made, so that `down` removes all of ours and nothing else."""
+        host = self._host(name)
+        if host.exists():
+            raise LabError(f"the network namespace {host.netns} already exists")
+        self.plan.hosts[name] = plan
+        self._save()
+        return host
+
+    def _add_switch(self) -> None:
+        switch = self._record(SWITCH, HostPlan({}))
+        switch.create()
+        # A switch neither filters nor speaks. A kernel without the feature lacks its setting.
+        settings = {f"net.bridge.bridge-nf-call-{kind}tables": 0 for kind in ("ip", "ip6", "arp")}
+        for name, value in (settings | {"net.ipv6.conf.default.disable_ipv6": 1}).items():
+            with suppress(FileNotFoundError):
+                switch.sysctl(name, value)
+
+    def _bridge(self, network: str) -> None:
+        if network not in self.plan.networks:
+            self.host(SWITCH).ip(f"link add name {network} up type bridge mcast_snooping 0")
+            self.plan.networks.append(network)
+            self._save()
+
+    def _group(self, host: Host) -> int:
+        return list(self.plan.hosts).index(host.name)
+
+    def _wire(self, host: Host) -> None:
+        plan = self.plan.hosts[host.name]
+        host.create()
+        for name, value in plan.sysctls.items():
+            host.sysctl(name, value)
+        for index, (network, address) in enumerate(plan.addresses.items()):
+            self._plug(host, f"eth{index}", network, IPv4Interface(address))
+        if plan.gateway:
+            host.ip(f"route add default via {plan.gateway}")
+
+    def _plug(self, host: Host, device: str, network: str, address: IPv4Interface) -> None:
+        self._bridge(network)
+        switch, port = self.host(SWITCH), self.port(host.name, device)
+        # Like a real card's, the MAC address is the same after a reboot.
+        mac = f"02:00:{address.packed.hex(':')}"
+        switch.ip(
+            f"link add name {port} group {self._group(host)} type veth"
+            f" peer name {device} address {mac} netns {host.netns}",
+            f"link set dev {port} master {network} up",
+        )
+        host.ip(f"address add {address} dev {device}", f"link set dev {device} up")
+        # The kernel may take a second to notice the carrier, and drops frames until then.
+        wait_for(f"the link {port}", lambda: switch.is_up(port) and host.is_up(device))
+
+    def _unplug(self, host: Host) -> None:
+        """Removes all of a host's links in one system call."""
+        switch, group = self.host(SWITCH), self._group(host)
+        if switch.run("ip", "link", "show", "group", group):
+            switch.ip(f"link delete group {group}")

@@ -1,0 +1,32 @@
+"""What a lab consists of. It is saved as JSON, so that later commands find the lab again."""
+
+import json
+from dataclasses import asdict, dataclass, field
+
+
+@dataclass
+class HostPlan:
+    # Network name to address/prefix. The devices are eth0, eth1, ... in this order.
+    addresses: dict[str, str]
+    gateway: str | None = None
+    sysctls: dict[str, int] = field(default_factory=dict)
+    # What a node runs when it is powered on. Other hosts have none.
+    command: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Plan:
+    hosts: dict[str, HostPlan] = field(default_factory=dict)
+    networks: list[str] = field(default_factory=list)
+    servers: list[str] = field(default_factory=list)
+    # What the scenario adds to the status: service, docroot, rest.
+    facts: dict[str, str] = field(default_factory=dict)
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), indent=2)
+
+    @staticmethod
+    def from_json(text: str) -> "Plan":
+        fields = json.loads(text)
+        hosts = {name: HostPlan(**host) for name, host in fields.pop("hosts").items()}
+        return Plan(hosts, **fields)

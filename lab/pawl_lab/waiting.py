@@ -1,0 +1,23 @@
+"""Waiting for a condition, with a deadline."""
+
+import time
+from collections.abc import Callable
+
+from . import LabError
+
+
+def wait_for(
+    what: str,
+    condition: Callable[[], object],
+    timeout: float = 30,
+    detail: Callable[[], object] | None = None,
+) -> None:
+    """Returns once `condition()` is true. On a timeout, `detail()` describes what was seen."""
+    deadline = time.monotonic() + timeout
+    pause = 0.002
+    while not condition():
+        if time.monotonic() > deadline:
+            seen = f": {detail()}" if detail else ""
+            raise LabError(f"waited {timeout:g} s for {what}{seen}")
+        time.sleep(pause)
+        pause = min(pause * 2, 0.05)
