@@ -1,0 +1,152 @@
+#include <click/config.h>
+
+#include "elements/common/pawl_from_device.hh"
+
+#include <cerrno>
+#include <click/args.hh>
+#include <click/error.hh>
+#include <exception>
+#include <tuple>
+
+#include "elements/common/offload_anno.hh"
+
+CLICK_DECLS
+
+using pawl::FrameBuffer;
+using pawl::PacketSocket;
+
+namespace {
+
+// Frames up to this long are copied, into the 2 KiB buffers that every host keeps a pool of.
+constexpr size_t max_copied_length = 2048 - FrameBuffer::headroom;
+
+void recycle_buffer(unsigned char* buffer, size_t, void*) {
+    FrameBuffer::recycle(buffer);
+}
+
+}  // namespace
+
+int PawlFromDevice::configure(Vector<String>& conf, ErrorHandler* errh) {
+    Element* claim = nullptr;
+    if (Args(conf, this, errh)
+            .read_mp("DEVNAME", device_name_)
+            .read("PROMISC", promiscuous_)
+            .read("BURST", burst_)
+            .read("CLAIM", claim)
+            .complete() < 0) {
+        return -1;
+    }
+    if (burst_ < 1 || burst_ > max_burst) {
+        return errh->error("BURST must be from 1 to %d", max_burst);
+    }
+    if (claim) {
+        claimant_ = static_cast<EtherAddressOwner*>(claim->cast("EtherAddressOwner"));
+        if (!claimant_) return errh->error("CLAIM: %p{element} has no Ethernet address", claim);
+    }
+    return 0;
+}
+
+void PawlFromDevice::add_handlers() {
+    count_.expose(this, "count");
+    byte_count_.expose(this, "byte_count");
+    gso_count_.expose(this, "gso_count");
+    drops_.expose(this, "drops");
+    link_downs_.expose(this, "link_downs");
+    add_read_handler("kernel_drops", read_kernel_drops, 0);
+}
+
+int PawlFromDevice::initialize(ErrorHandler* errh) {
+    for (int slot = 0; slot < burst_; ++slot) {
+        if (!refill(slot)) return errh->error("out of memory");
+    }
+    try {
+        socket_.emplace(
+            pawl::NetInterface::find(device_name_.c_str()),
+            PacketSocket::Options{.protocol = PacketSocket::every_protocol, .offloads = true});
+        if (promiscuous_) socket_->receive_promiscuously();
+        if (claimant_) socket_->receive_unicast(claimant_->owned_ether_address());
+    } catch (const std::exception& failure) {
+        socket_.reset();
+        return errh->error("%s", failure.what());
+    }
+    return add_select(socket_->fd(), SELECT_READ);
+}
+
+void PawlFromDevice::cleanup(CleanupStage) {
+    if (socket_) remove_select(socket_->fd(), SELECT_READ);
+    socket_.reset();
+}
+
+// One burst a call: if more is waiting, the host calls again after its timers have had their turn.
+void PawlFromDevice::selected(int, int) {
+    const auto [received, error] = socket_->receive(std::span(slots_).first(burst_));
+    if (error == ENETDOWN) link_downs_.add(1);
+    if (error == EINVAL) drops_.add(1);
+
+    const Timestamp now = Timestamp::now();
+    PacketList packets;
+    size_t bytes = 0;
+    size_t segmented = 0;
+    for (size_t slot = 0; slot < received; ++slot) {
+        Packet* packet = take_packet(slot);
+        if (!packet) continue;
+        packet->set_timestamp_anno(now);
+        bytes += packet->length();
+        segmented += slots_[slot].offload.segmentation != pawl::Offload::Segmentation::none;
+        packets.append(packet);
+    }
+    count_.add(packets.size());
+    byte_count_.add(bytes);
+    gso_count_.add(segmented);
+    drops_.add(received - packets.size());
+    emit(0, packets);
+}
+
+// Gives the slot a fresh buffer.
+bool PawlFromDevice::refill(size_t slot) {
+    FrameBuffer::Pointer fresh = FrameBuffer::take();
+    if (!fresh) return false;
+    slots_[slot].buffer = std::span(fresh.get(), FrameBuffer::size)
+                              .subspan(FrameBuffer::headroom - PacketSocket::vlan_tag_length);
+    buffers_[slot] = std::move(fresh);
+    return true;
+}
+
+// Returns the slot's frame, or null to drop it. Either way the slot is ready for another.
+Packet* PawlFromDevice::take_packet(size_t slot) {
+    const PacketSocket::Incoming& in = slots_[slot];
+    if (in.cut_length > 0) return nullptr;
+    Packet* packet = in.frame.size() <= max_copied_length
+                         ? Packet::make(FrameBuffer::headroom, in.frame.data(), in.frame.size(), 0)
+                         : hand_over_buffer(slot);
+    if (!packet) return nullptr;
+    packet->set_mac_header(packet->data());
+    packet->set_packet_type_anno(static_cast<Packet::PacketType>(in.packet_type));
+    set_offload_anno(packet, in.offload);
+    return packet;
+}
+
+Packet* PawlFromDevice::hand_over_buffer(size_t slot) {
+    FrameBuffer::Pointer full = std::move(buffers_[slot]);
+    if (!refill(slot)) {
+        buffers_[slot] = std::move(full);
+        return nullptr;
+    }
+    // The packet spans the whole buffer, so that buffer_length() tells what keeping it costs.
+    const std::span<uint8_t> frame = slots_[slot].frame;
+    const auto headroom = static_cast<int>(frame.data() - full.get());
+    const auto tailroom = static_cast<int>(FrameBuffer::size - headroom - frame.size());
+    Packet* packet =
+        Packet::make(frame.data(), frame.size(), recycle_buffer, nullptr, headroom, tailroom);
+    if (packet) std::ignore = full.release();
+    return packet;
+}
+
+String PawlFromDevice::read_kernel_drops(Element* element, void*) {
+    auto* self = static_cast<PawlFromDevice*>(element);
+    if (self->socket_) self->kernel_drops_.add(self->socket_->take_kernel_drops());
+    return self->kernel_drops_.unparse();
+}
+
+CLICK_ENDDECLS
+EXPORT_ELEMENT(PawlFromDevice)

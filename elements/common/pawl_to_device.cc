@@ -1,0 +1,122 @@
+#include <click/config.h>
+
+#include "elements/common/pawl_to_device.hh"
+
+#include <cerrno>
+#include <click/args.hh>
+#include <click/error.hh>
+#include <system_error>
+
+#include "elements/common/offload_anno.hh"
+
+CLICK_DECLS
+
+using pawl::PacketSocket;
+
+int PawlToDevice::configure(Vector<String>& conf, ErrorHandler* errh) {
+    return Args(conf, this, errh).read_mp("DEVNAME", device_name_).complete();
+}
+
+void PawlToDevice::add_handlers() {
+    count_.expose(this, "count");
+    byte_count_.expose(this, "byte_count");
+    gso_count_.expose(this, "gso_count");
+    drops_.expose(this, "drops");
+    add_read_handler("last_error", read_last_error, 0);
+}
+
+int PawlToDevice::initialize(ErrorHandler* errh) {
+    try {
+        socket_.emplace(pawl::NetInterface::find(device_name_.c_str()),
+                        PacketSocket::Options{.offloads = true});
+    } catch (const std::exception& failure) {
+        return errh->error("%s", failure.what());
+    }
+#if !HAVE_BATCH
+    flush_task_.initialize(this, !gathered_.empty());
+#endif
+    return 0;
+}
+
+void PawlToDevice::cleanup(CleanupStage) {
+#if !HAVE_BATCH
+    send_packets(gathered_);
+#endif
+    socket_.reset();
+}
+
+#if HAVE_BATCH
+
+void PawlToDevice::push_packets(int, PacketList& packets) {
+    send_packets(packets);
+}
+
+#else
+
+void PawlToDevice::push_packets(int, PacketList& packets) {
+    const std::lock_guard lock(gathered_mutex_);
+    if (gathered_.empty() && flush_task_.initialized()) flush_task_.reschedule();
+    while (Packet* packet = packets.pop_front()) gathered_.append(packet);
+    if (gathered_.size() >= PacketSocket::max_batch) send_packets(gathered_);
+}
+
+bool PawlToDevice::run_task(Task*) {
+    const std::lock_guard lock(gathered_mutex_);
+    const bool has_work = !gathered_.empty();
+    send_packets(gathered_);
+    return has_work;
+}
+
+#endif
+
+void PawlToDevice::send_packets(PacketList& packets) {
+    std::array<PacketSocket::Outgoing, PacketSocket::max_batch> frames;
+    while (!packets.empty()) {
+        PacketList batch;  // Keeps the frames alive until they are sent.
+        while (!packets.empty() && batch.size() < frames.size()) {
+            Packet* packet = packets.pop_front();
+            frames[batch.size()] = {{packet->data(), packet->length()}, offload_anno(packet)};
+            batch.append(packet);
+        }
+        send_frames(std::span(frames).first(batch.size()));
+    }
+}
+
+void PawlToDevice::send_frames(Frames frames) {
+    while (!frames.empty()) {
+        // Another element may push from its own initialize() or cleanup().
+        const auto [sent, error] =
+            socket_ ? socket_->send(frames) : PacketSocket::Result{.error = ENETDOWN};
+        if (sent > 0) {
+            count_sent(frames.first(sent));
+            frames = frames.subspan(sent);
+            continue;
+        }
+        const bool rest_would_fail = error == EAGAIN || error == ENETDOWN || error == ENXIO;
+        const size_t dropped = rest_would_fail ? frames.size() : 1;
+        drops_.add(dropped);
+        last_error_.store(error, std::memory_order_relaxed);
+        frames = frames.subspan(dropped);
+    }
+}
+
+void PawlToDevice::count_sent(Frames frames) {
+    size_t bytes = 0;
+    size_t segmented = 0;
+    for (const auto& [frame, offload] : frames) {
+        bytes += frame.size();
+        segmented += offload.segmentation != pawl::Offload::Segmentation::none;
+    }
+    count_.add(frames.size());
+    byte_count_.add(bytes);
+    gso_count_.add(segmented);
+}
+
+String PawlToDevice::read_last_error(Element* element, void*) {
+    const int error = static_cast<PawlToDevice*>(element)->last_error_;
+    return error ? String(std::generic_category().message(error).c_str()) : String();
+}
+
+CLICK_ENDDECLS
+EXPORT_ELEMENT(PawlToDevice)
+ELEMENT_MT_SAFE(PawlToDevice)
