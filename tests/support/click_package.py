@@ -1,0 +1,77 @@
+"""Pawl's package, built on demand for each Click installation that CLICK_PREFIX names."""
+
+import fcntl
+import functools
+import hashlib
+import os
+import shlex
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from pawl_lab import paths
+
+
+@dataclass(frozen=True)
+class ClickPackage:
+    prefix: Path
+    directory: Path  # Holds pawl.uo.
+
+    @property
+    def environment(self):
+        # The final colon keeps the installation's own directories on the path.
+        return {"CLICKPATH": f"{self.directory}:"}
+
+    @property
+    def command(self):
+        """Stands in for `pawl` at the start of a command line. It sets the environment itself."""
+        settings = map("=".join, self.environment.items())
+        return ["env", *settings, str(self.prefix / "bin/click")]
+
+
+def prefix_params():
+    """A test parameter for each installation, or a skipped one if there is none."""
+    prefixes = [Path(p).absolute() for p in os.environ.get("CLICK_PREFIX", "").split(":") if p]
+    skip = pytest.mark.skip(reason="CLICK_PREFIX names no Click installation")
+    params = [pytest.param(prefix, id=prefix.name) for prefix in prefixes]
+    return params or [pytest.param("", id="click", marks=skip)]
+
+
+def run_in(directory, *command):
+    """Runs a step of a build, and returns what it printed. If it fails, so does the test."""
+    # A make that started the tests must not hand its own flags down.
+    environment = {k: v for k, v in os.environ.items() if k not in ("MAKEFLAGS", "MAKELEVEL")}
+    words = list(map(str, command))
+    done = subprocess.run(words, cwd=directory, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        pytest.fail(f"{shlex.join(words)}:\n{done.stdout}{done.stderr}", pytrace=False)
+    return done.stdout
+
+
+def _compiler_options():
+    """What the main build was configured with, less what a Click package cannot use."""
+    if not (paths.build() / "config.status").exists():
+        return []
+    options = shlex.split(run_in(paths.build(), "./config.status", "--config"))
+    return [o for o in options if not o.startswith(("--enable-sanitizers", "--with-click"))]
+
+
+@functools.cache
+def build_package(prefix):
+    digest = hashlib.sha256(bytes(prefix)).hexdigest()[:8]
+    directory = paths.build() / f"package-{prefix.name}-{digest}"
+    directory.mkdir(parents=True, exist_ok=True)
+    with (directory / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (directory / "Makefile").exists():
+            configure = os.path.relpath(paths.CHECKOUT / "configure", directory.resolve())
+            run_in(directory, configure, *_compiler_options(), f"--with-click={prefix}")
+        run_in(directory, "make", f"-j{os.environ.get('JOBS', os.cpu_count())}", "package")
+    return ClickPackage(prefix, directory)
+
+
+@pytest.fixture(scope="session", params=prefix_params())
+def click_package(request):
+    return build_package(request.param)
