@@ -1,0 +1,163 @@
+"""A pair of nodes between real Linux hosts, with the means to break it and to watch it."""
+
+import json
+import socket
+import struct
+from collections import Counter
+
+from pawl_lab import pair
+from pawl_lab.lab import SWITCH
+from pawl_lab.settings import Settings
+from pawl_lab.traffic import ENDLESS, Traffic
+from pawl_lab.waiting import wait_for
+
+CONNECTIONS = 100
+SERVICE = (pair.VIP, 80)
+BACKEND_PORT = 9000
+# Long enough that a busy machine raises no false alarm.
+PATIENT = "400ms"
+
+TO_CLIENT, FROM_CLIENT = "ip daddr 10.77.0.10", "ip saddr 10.77.0.10"
+TO_SERVER, FROM_SERVER = f"ip daddr {pair.SERVER}", f"ip saddr {pair.SERVER}"
+
+
+class Rules:
+    """One nftables table, whose rules count the packets that they match."""
+
+    def __init__(self, host, table, hooks, *rules):
+        self.host, self.table = host, table
+        body = "\n".join(rules)
+        chains = "".join(
+            f"chain {hook} {{\ntype filter hook {hook} priority -500\n{body}\n}}\n"
+            for hook in hooks
+        )
+        host.run("nft", "-f", "-", stdin=f"table {table} {{\n{chains}}}\n")
+
+    def packets(self):
+        listing = json.loads(self.host.run("nft", "-j", "list", "table", *self.table.split()))
+        rules = [item["rule"] for item in listing["nftables"] if "rule" in item]
+        return sum(
+            e["counter"]["packets"] for rule in rules for e in rule["expr"] if "counter" in e
+        )
+
+    def remove(self):
+        self.host.run("nft", "delete", "table", *self.table.split())
+
+
+class Rig:
+    def __init__(self, lab, stack, settings):
+        self.lab, self._stack, self._tables = lab, stack, 0
+        settings = {"BACKEND": f"{pair.SERVER}:{BACKEND_PORT}", "TIMEOUT": PATIENT} | settings
+        settings = Settings((name, str(v)) for name, v in settings.items() if v is not None)
+        self.server = pair.add_endpoints(lab, settings)
+        self.client = lab.host("client")
+        self.switch = lab.host(SWITCH)
+        rule = "tcp flags & rst == rst counter"
+        self._resets = [
+            Rules(host, "inet resets", ("prerouting", "postrouting"), rule)
+            for host in (self.client, self.server)
+        ]
+        pair.add_nodes(lab, settings, "hatcp/proxy.click")
+        self.primary, self.replica = lab.nodes()
+
+    # Watching.
+
+    def read(self, handler, node=None):
+        return self.lab.control(node or self.primary).read(f"ha.{handler}")
+
+    def counter(self, name, node=None):
+        return int(self.read(name, node))
+
+    def states(self, node=None):
+        lines = map(str.split, self.read("states", node).splitlines())
+        return +Counter({state: int(count) for state, count in lines})
+
+    def wait_states(self, **expected):
+        wait_for(f"the states {expected}", lambda: self.states() == expected, detail=self.states)
+
+    def wait_protected(self):
+        wait_for(
+            "protection",
+            lambda: self.read("protected") == "true" and self.lab.role(self.replica) == "replica",
+        )
+
+    def resets(self):
+        """How many RSTs the client and the server have sent or received."""
+        return {rules.host.name: rules.packets() for rules in self._resets}
+
+    def count(self, *matches):
+        """Counts the frames that cross the switch and match."""
+        return self._switch_rules(f"{match} counter" for match in matches)
+
+    # Breaking.
+
+    def drop(self, *matches):
+        """The switch drops the frames that match, until the rules are removed."""
+        return self._switch_rules(f"{match} counter drop" for match in matches)
+
+    def power_off_primary(self):
+        self.wait_protected()
+        assert self.counter("divergences", self.replica) == 0
+        takeovers = self.counter("takeovers", self.replica)
+        self.lab.kill(self.primary)
+        self.primary, self.replica = self.replica, self.primary
+        wait_for("the takeover", lambda: self.read("role") == "primary")
+        assert self.counter("takeovers") == takeovers + 1
+
+    # Traffic.
+
+    def traffic(self):
+        return self._stack.enter_context(Traffic(self.client, self.server, BACKEND_PORT))
+
+    def idle_traffic(self, count=CONNECTIONS, prepare=None):
+        """Connections that have carried some bytes each way, and are now quiet."""
+        traffic = self.traffic()
+        traffic.send(3000)
+        traffic.connect(SERVICE, count, prepare)
+        traffic.wait_delivered()
+        self.wait_states(ESTABLISHED=2 * count)
+        return traffic
+
+    def busy_traffic(self, count=CONNECTIONS, prepare=None):
+        """Connections on which both ends send as fast as they can."""
+        traffic = self.idle_traffic(count, prepare)
+        traffic.send(ENDLESS)
+        traffic.wait_progress()
+        return traffic
+
+    def survive_power_off(self, traffic, count=CONNECTIONS):
+        """Every stream of busy traffic moves just before a power-off and after it."""
+        traffic.wait_progress()
+        self.power_off_primary()
+        traffic.wait_progress()
+        self.finish(traffic, count)
+
+    def finish(self, traffic, count=CONNECTIONS):
+        """All the connections still work, deliver every byte, and close without a RST."""
+        assert traffic.finish() == count
+        self.wait_closed()
+        assert self.resets() == {"client": 0, "server": 0}
+
+    def wait_closed(self):
+        wait_for("the last close", lambda: self.counter("connections") == 0, 60, self.states)
+        assert self.counter("sessions") == 0
+
+    def _switch_rules(self, rules):
+        self._tables += 1
+        return Rules(self.switch, f"bridge t{self._tables}", ("prerouting",), *rules)
+
+
+def tcp_info(end, offset, layout):
+    """One field of the kernel's struct tcp_info."""
+    info = end.connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, 256)
+    return struct.unpack_from(layout, info, offset)[0]
+
+
+def negotiated(end):
+    options = tcp_info(end, 5, "B")
+    names = ("timestamps", "sack", "window_scaling", "ecn")
+    return {name for bit, name in enumerate(names) if options & 1 << bit}
+
+
+def send_window(end):
+    return tcp_info(end, 228, "I")

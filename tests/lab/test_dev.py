@@ -1,0 +1,62 @@
+"""./dev's verdict, and that its benchmarks run. Nothing here judges speed."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from pawl_lab.paths import CHECKOUT
+
+PASS, FAIL, SKIP = (
+    "<testcase/>",
+    "<testcase><failure/></testcase>",
+    "<testcase><skipped/></testcase>",
+)
+
+
+@pytest.mark.parametrize(
+    ("cases", "steps", "line"),
+    [
+        (PASS * 2 + SKIP, "unit=0 mypy=0", "2 passed, 0 failed, 1 skipped"),
+        (PASS + FAIL * 2, "unit=1 mypy=0", "1 passed, 2 failed, 0 skipped"),
+        (PASS, "unit=0 mypy=1", "1 passed, 1 failed, 0 skipped"),
+        # A leak is reported only after the last test has passed.
+        (PASS, "unit=23", "1 passed, 1 failed, 0 skipped"),
+    ],
+)
+def test_closing_line(tmp_path, cases, steps, line):
+    (tmp_path / "unit.xml").write_text(f"<testsuites><testsuite>{cases}</testsuite></testsuites>")
+    command = [sys.executable, CHECKOUT / ".ci/tally.py", tmp_path, *steps.split()]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.stdout.splitlines()[-1] == line
+    assert (done.returncode == 0) == (" 0 failed" in line)
+
+
+@pytest.mark.parametrize(("words", "hint"), [(["dance"], "Usage"), (["bench", "../dev"], "proxy")])
+def test_unknown_words(words, hint):
+    done = subprocess.run([CHECKOUT / "dev", *words], capture_output=True, text=True)
+    assert done.returncode != 0
+    assert hint in done.stderr
+
+
+def bench(pawl_lab, output, name, *options):
+    command = [sys.executable, CHECKOUT / f"experiments/{name}.py", "--output", output]
+    command += ["--trials=1", "--set=TIMEOUT=400ms", *options]
+    environment = pawl_lab.environment | {"PYTHONPATH": CHECKOUT / "lab"}
+    subprocess.run(command, env=environment, check=True, timeout=300)
+    assert pawl_lab.traces() == []
+    return json.loads(output.read_text())["cases"]
+
+
+def test_proxy_benchmark(pawl_lab, tmp_path):
+    cases = bench(pawl_lab, tmp_path / "results.json", "proxy", "--seconds=1")
+    assert list(cases) == ["bulk-unreplicated", "bulk", "keep-alive", "short"]
+    for case in cases.values():
+        assert case["ratio"] == case["pawl"]["median"] / case["haproxy"]["median"] > 0
+
+
+def test_failover_benchmark(pawl_lab, tmp_path):
+    cases = bench(pawl_lab, tmp_path / "results.json", "failover", "--connections=5")
+    # No byte can move until the silence has lasted for TIMEOUT, so a true measurement shows it.
+    assert [case["stall"]["min"] > 300 for case in cases.values()] == [True, True]

@@ -1,0 +1,90 @@
+"""pawlctl, against a running pawl."""
+
+import json
+import socket
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from pawl_lab import paths
+from pawl_lab.waiting import wait_for
+
+
+def pawlctl(path, *words, status=0):
+    command = [paths.build() / "bin/pawlctl", "-u", path, *words]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=30)
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done.stderr if status else done.stdout
+
+
+@pytest.fixture
+def node(tmp_path):
+    path = tmp_path / "control"
+    pipeline = "Idle -> paint :: Paint(3) -> Discard"
+    with subprocess.Popen([paths.pawl(), "-u", path, "-e", pipeline]) as process:
+        try:
+            wait_for("the control socket", path.exists)
+            yield path
+        finally:
+            process.terminate()
+
+
+def test_read_and_write(node):
+    assert pawlctl(node, "read", "paint.color") == "3\n"
+    assert pawlctl(node, "write", "paint.color", "7") == ""
+    assert pawlctl(node, "read", "paint.color") == "7\n"
+
+
+def test_refusals_are_reported(node):
+    assert "absent" in pawlctl(node, "read", "absent.color", status=1)
+    assert "absent" in pawlctl(node, "read", "paint.absent", status=1)
+    assert "paint.color" in pawlctl(node, "write", "paint.color", "-1x", status=1)
+    assert "ha" in pawlctl(node, "status", status=1)
+
+
+def test_text_never_becomes_a_second_command(node):
+    second = "\r\nWRITE paint.color 9"
+    assert "not a handler name" in pawlctl(node, "read", f"paint.color{second}", status=1)
+    pawlctl(node, "write", "paint.color", f"4{second}", status=1)
+    assert pawlctl(node, "read", "paint.color") == "3\n"
+
+
+def test_no_node(tmp_path):
+    assert "no node is listening" in pawlctl(tmp_path / "absent", "read", "ha.role", status=1)
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        (b"HTTP/1.1 400\r\n", "not a control socket"),
+        (b"Click::ControlSocket/1.3\r\n", "cut short"),
+        (b"Click::ControlSocket/1.3\r\n200 OK\r\nDATA 9\r\n{}", "cut short"),
+        (b"Click::ControlSocket/1.3\r\n200 OK\r\nDATA 2\r\n[]", "not a JSON object"),
+        (b"Click::ControlSocket/1.3\r\n520-first\r\n520 second\r\n", "first\nsecond"),
+    ],
+)
+def test_broken_replies(tmp_path, answer, cause):
+    with socket.socket(socket.AF_UNIX) as server, ThreadPoolExecutor(1) as thread:
+        server.settimeout(30)
+        server.bind(str(tmp_path / "control"))
+        server.listen()
+        message = thread.submit(pawlctl, tmp_path / "control", "status", status=1)
+        with server.accept()[0] as connection:
+            connection.sendall(answer)
+            connection.shutdown(socket.SHUT_WR)
+            assert cause in message.result()
+
+
+def test_status(pawl_lab):
+    primary, replica = json.loads(pawl_lab("up", "proxy", "TIMEOUT=400ms", "--json").stdout)[
+        "nodes"
+    ]
+    assert pawlctl(replica["control"], "read", "ha.role") == "replica\n"
+    status = json.loads(pawlctl(primary["control"], "status", "--json"))
+    assert (status["role"], status["protected"], status["sessions"]) == ("primary", True, 0)
+    assert status["counters"]["takeovers"] == 0
+    lines = [line.split() for line in pawlctl(primary["control"], "status").splitlines()]
+    for line in (["role", "primary"], ["protected", "yes"], ["takeovers", "0"]):
+        assert line in lines
