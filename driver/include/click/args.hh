@@ -118,6 +118,7 @@ class Args : public ArgContext {
     Vector<String>* conf_ = &own_conf_;
     std::vector<Use> uses_;
     std::vector<Assignment*> staged_;
+    String text_;  // The argument being read.
     bool ok_ = true;
     bool read_status_ = false;
 };

@@ -33,7 +33,7 @@ class NotifierSignal {
 class Notifier {
   public:
     // Whether the search for notifiers goes on past this one's element.
-    enum SearchOp { SEARCH_STOP, SEARCH_CONTINUE, SEARCH_CONTINUE_WAKE };
+    enum SearchOp { SEARCH_STOP, SEARCH_CONTINUE };
     static constexpr char EMPTY_NOTIFIER[] = "empty";
     static constexpr char FULL_NOTIFIER[] = "full";
 

@@ -44,7 +44,7 @@ class Router {
     pawl::driver::NameTable& names() const { return *names_; }
 
   private:
-    bool create_elements(ErrorHandler* errh);
+    void create_elements();
     bool connect_elements(ErrorHandler* errh);
     template <typename Step>
     bool advance(Element* element, ErrorHandler* errh, Step step);

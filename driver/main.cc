@@ -1,0 +1,96 @@
+#include <click/config.h>
+#include <click/router.hh>
+
+#include <csignal>
+#include <cstdio>
+
+#include "driver/control/report.hh"
+#include "driver/lang/source.hh"
+#include "driver/options.hh"
+#include "driver/runtime/default_handlers.hh"
+#include "driver/runtime/registry.hh"
+#include "driver/runtime/scheduler.hh"
+
+namespace pawl::driver {
+namespace {
+
+// While it exists, SIGINT and SIGTERM stop the driver cleanly.
+class StopSignals {
+  public:
+    explicit StopSignals(Scheduler& scheduler) {
+        target_ = &scheduler;
+        struct sigaction action {};
+        action.sa_handler = [](int) {
+            const int saved = errno;
+            if (Scheduler* target = target_) target->interrupt();
+            errno = saved;
+        };
+        sigaction(SIGINT, &action, nullptr);
+        sigaction(SIGTERM, &action, nullptr);
+        std::signal(SIGPIPE, SIG_IGN);
+    }
+    StopSignals(const StopSignals&) = delete;
+    StopSignals& operator=(const StopSignals&) = delete;
+    ~StopSignals() { target_ = nullptr; }
+
+  private:
+    static inline std::atomic<Scheduler*> target_;
+};
+
+Pipeline load_pipeline(const Options& options) {
+    const std::string path = options.file.value_or("-");
+    Pipeline pipeline =
+        options.expression
+            ? compile(*options.expression, "config", options.variables)
+            : compile(read_source(path, "pawl"), path == "-" ? "<stdin>" : path, options.variables);
+    int count = 0;
+    const auto add_socket = [&](const char* flag, const char* type, const std::string& address) {
+        const std::string suffix = count++ ? "@" + std::to_string(count) : "";
+        pipeline.elements.push_back({"click_driver@@ControlSocket" + suffix,
+                                     element_classes().at("ControlSocket"),
+                                     (type + cp_quote(address)).str(), flag});
+    };
+    for (const std::string& port : options.ports) add_socket("pawl -p", "TCP, ", port);
+    for (const std::string& socket : options.unix_sockets) add_socket("pawl -u", "UNIX, ", socket);
+    return pipeline;
+}
+
+int run(const Options& options) {
+    ErrorHandler* errh = ErrorHandler::default_handler();
+    const Pipeline pipeline = load_pipeline(options);
+    Scheduler scheduler(options.threads);
+    const StopSignals signals(scheduler);
+    Router router(scheduler);
+    if (!router.configure(pipeline, errh)) return EXIT_FAILURE;
+    if (options.check) return EXIT_SUCCESS;
+    if (!router.initialize(errh)) return EXIT_FAILURE;
+
+    PrefixErrorHandler own(errh, "pawl: ");
+    if (!options.quit && router.nelements() == 0) own.warning("the pipeline has no elements");
+    if (!options.quit && router.nelements() > 0) scheduler.run();
+
+    const bool printed = print_handlers(router, options.handlers, &own);
+    if (options.exit_handler) return exit_status(router, *options.exit_handler, &own);
+    return printed ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+}  // namespace
+}  // namespace pawl::driver
+
+int main(int argc, char** argv) {
+    using namespace pawl::driver;
+    try {
+        const Options options = parse_options(argc, argv);
+        if (!options.help && !options.version) return run(options);
+        if (options.help) std::fputs(usage, stdout);
+        if (options.version) std::printf("pawl %s\n", version);
+        return EXIT_SUCCESS;
+    } catch (const PipelineError& problem) {
+        click_chatter("%s", problem.what());
+    } catch (const std::invalid_argument& problem) {
+        click_chatter("pawl: %s\nTry 'pawl --help'.", problem.what());
+    } catch (const std::exception& problem) {
+        click_chatter("pawl: %s", problem.what());
+    }
+    return EXIT_FAILURE;
+}

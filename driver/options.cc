@@ -1,0 +1,102 @@
+#include "driver/options.hh"
+
+#include <click/config.h>
+#include <click/args.hh>
+
+#include <getopt.h>
+
+#include "driver/api/scan.hh"
+
+namespace pawl::driver {
+
+const char usage[] = R"(Usage: pawl [OPTION...] [FILE.click] [NAME=VALUE...]
+
+Runs a pipeline written in the Click language. Without a file it reads standard input.
+NAME=VALUE sets the variable $NAME, in place of the pipeline's own define.
+
+  -f, --file FILE             read the pipeline from FILE
+  -e, --expression TEXT       take TEXT as the pipeline
+  -j, --threads N             run N threads (default 1)
+  -u, --unix-socket PATH      accept control connections on a Unix socket
+  -p, --port PORT             accept control connections on 127.0.0.1:PORT
+  -h, --handler ELEMENT.NAME  print a read handler when the pipeline stops
+  -x, --exit-handler ELEMENT.NAME
+                              exit with a read handler's value
+  -q, --quit                  initialize the pipeline, but do not run it
+      --check                 only check the pipeline: open nothing, need no privilege
+      --help                  print this message
+  -v, --version               print the version
+)";
+
+namespace {
+
+constexpr int max_threads = 256;
+enum LongOnly : uint16_t { check_option = 256, help_option };
+
+constexpr option long_options[] = {{"file", required_argument, nullptr, 'f'},
+                                   {"expression", required_argument, nullptr, 'e'},
+                                   {"threads", required_argument, nullptr, 'j'},
+                                   {"unix-socket", required_argument, nullptr, 'u'},
+                                   {"port", required_argument, nullptr, 'p'},
+                                   {"handler", required_argument, nullptr, 'h'},
+                                   {"exit-handler", required_argument, nullptr, 'x'},
+                                   {"quit", no_argument, nullptr, 'q'},
+                                   {"check", no_argument, nullptr, check_option},
+                                   {"help", no_argument, nullptr, help_option},
+                                   {"version", no_argument, nullptr, 'v'},
+                                   {}};
+
+void set_source(Options& options, std::optional<std::string>& source, const std::string& value) {
+    if (options.file || options.expression) {
+        throw std::invalid_argument("'" + value + "' would be a second pipeline");
+    }
+    source = value;
+}
+
+void take_operand(Options& options, const std::string& operand) {
+    const size_t end = skip_word(operand, 0);
+    if (end > 0 && operand[end] == '=') {
+        options.variables[operand.substr(0, end)] = operand.substr(end + 1);
+    } else {
+        set_source(options, options.file, operand);
+    }
+}
+
+int parse_threads(const char* text) {
+    int threads = 0;
+    if (BoundedIntArg(1, max_threads).parse(text, threads)) return threads;
+    throw std::invalid_argument("-j takes a number from 1 to " + std::to_string(max_threads));
+}
+
+}  // namespace
+
+Options parse_options(int argc, char** argv) {
+    Options options;
+    for (int at = optind, code;
+         (code = getopt_long(argc, argv, "-:f:e:j:u:p:h:x:qv", long_options, nullptr)) != -1;
+         at = optind) {
+        switch (code) {
+            case 1: take_operand(options, optarg); break;
+            case 'f': set_source(options, options.file, optarg); break;
+            case 'e': set_source(options, options.expression, optarg); break;
+            case 'j': options.threads = parse_threads(optarg); break;
+            case 'u': options.unix_sockets.emplace_back(optarg); break;
+            case 'p': options.ports.emplace_back(optarg); break;
+            case 'h': options.handlers.emplace_back(optarg); break;
+            case 'x': options.exit_handler = optarg; break;
+            case 'q': options.quit = true; break;
+            case 'v': options.version = true; break;
+            case check_option: options.check = true; break;
+            case help_option: options.help = true; break;
+            case ':': throw std::invalid_argument(std::string(argv[at]) + " needs a value");
+            default: throw std::invalid_argument("unknown option " + std::string(argv[at]));
+        }
+    }
+    for (int i = optind; i < argc; ++i) take_operand(options, argv[i]);
+    if (options.check && (!options.handlers.empty() || options.exit_handler)) {
+        throw std::invalid_argument("--check starts no element, so it has no handlers; use -q");
+    }
+    return options;
+}
+
+}  // namespace pawl::driver

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "driver/lang/pipeline.hh"
+
+namespace pawl::driver {
+
+// The command line.
+struct Options {
+    std::optional<std::string> file;
+    std::optional<std::string> expression;
+    Variables variables;
+    std::vector<std::string> unix_sockets;
+    std::vector<std::string> ports;
+    std::vector<std::string> handlers;
+    std::optional<std::string> exit_handler;
+    int threads = 1;
+    bool quit = false;
+    bool check = false;
+    bool help = false;
+    bool version = false;
+};
+
+extern const char usage[];
+
+// Throws invalid_argument.
+Options parse_options(int argc, char** argv);
+
+}  // namespace pawl::driver
