@@ -30,8 +30,8 @@ def test_the_installed_programs_run_after_a_move(stage, tmp_path):
     programs = (stage / "usr").rename(tmp_path / "moved") / "bin"
     pipeline = "InfiniteSource(LIMIT 3, STOP true) -> c :: Counter -> Discard"
     assert run_in(tmp_path, programs / "pawl", "-e", pipeline, "-h", "c.count").strip() == "3"
-    assert "switchover" in run_in(tmp_path, programs / "pawlctl", "--help")
-    assert "kill" in run_in(tmp_path, programs / "pawl-lab", "--help")
+    assert "usage: pawlctl" in run_in(tmp_path, programs / "pawlctl", "--help")
+    assert "usage: pawl-lab" in run_in(tmp_path, programs / "pawl-lab", "--help")
 
 
 def test_the_pipelines_and_the_python_package_are_installed(stage):

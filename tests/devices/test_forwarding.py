@@ -70,7 +70,7 @@ def test_offloads_survive_cloning_and_queueing(start, west, east):
 
 def test_another_thread_may_send_and_free_the_frames(start, west, east):
     pipeline = """
-        from_west :: PawlFromDevice(west) -> ThreadSafeQueue -> far :: Unqueue
+        from_west :: PawlFromDevice(west) -> Queue -> far :: Unqueue
             -> to_east :: PawlToDevice(east);
         from_east :: PawlFromDevice(east) -> to_west :: PawlToDevice(west);
         StaticThreadSched(from_west 0, far 1);
