@@ -9,6 +9,7 @@
 #include "driver/options.hh"
 #include "driver/runtime/default_handlers.hh"
 #include "driver/runtime/registry.hh"
+#include "driver/runtime/run_failure.hh"
 #include "driver/runtime/scheduler.hh"
 
 namespace pawl::driver {
@@ -81,7 +82,10 @@ int main(int argc, char** argv) {
     using namespace pawl::driver;
     try {
         const Options options = parse_options(argc, argv);
-        if (!options.help && !options.version) return run(options);
+        if (!options.help && !options.version) {
+            const int status = run(options);
+            return status == EXIT_SUCCESS && run_failed ? EXIT_FAILURE : status;
+        }
         if (options.help) std::fputs(usage, stdout);
         if (options.version) std::printf("pawl %s\n", version);
         return EXIT_SUCCESS;

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "driver/runtime/run_failure.hh"
 #include "driver/stock/support/link_type.hh"
 
 namespace pawl::stock {
@@ -68,8 +69,7 @@ Packet* FromDump::read_packet() {
     const u_char* data = nullptr;
     const int status = ended_ ? PCAP_ERROR_BREAK : pcap_next_ex(file_, &header, &data);
     if (status == PCAP_ERROR) {
-        ErrorHandler::default_handler()->error("%p{element}: %s: %s", this, filename_.c_str(),
-                                               pcap_geterr(file_));
+        driver::report_file_failure(this, filename_, pcap_geterr(file_));
     }
     ended_ = status != 1;
     Packet* packet = ended_ ? nullptr : Packet::make(data, std::min(header->caplen, header->len));

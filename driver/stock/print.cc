@@ -3,6 +3,7 @@
 #include <click/packet_anno.hh>
 #include <fmt/core.h>
 
+#include "driver/runtime/run_failure.hh"
 #include "driver/stock/support/ip_summary.hh"
 
 namespace pawl::stock {
@@ -101,8 +102,7 @@ void IPPrint::cleanup(CleanupStage /*stage*/) {
     if (!file_) return;
     const bool failed = std::ferror(file_) != 0;
     if (std::fclose(file_) != 0 || failed) {
-        ErrorHandler::default_handler()->error("%p{element}: could not write all of %s", this,
-                                               filename_.c_str());
+        driver::report_file_failure(this, filename_, "write failed");
     }
 }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "driver/runtime/run_failure.hh"
 #include "driver/stock/support/link_type.hh"
 
 namespace pawl::stock {
@@ -47,7 +48,10 @@ int ToDump::initialize(ErrorHandler* errh) {
     file_ = pcap_dump_open(format, filename_.c_str());
     if (!file_) errh->error("%s", pcap_geterr(format));
     pcap_close(format);
-    if (!file_ || !check_file(true)) return -1;
+    if (!file_) return -1;
+    if (pcap_dump_flush(file_) != 0) {
+        return errh->error("%s: %s", filename_.c_str(), std::strerror(errno));
+    }
     if (pulls()) task_.start(this);
     return 0;
 }
@@ -61,8 +65,7 @@ bool ToDump::check_file(bool flush) {
     if ((!flush || pcap_dump_flush(file_) == 0) && std::ferror(pcap_dump_file(file_)) == 0) {
         return true;
     }
-    ErrorHandler::default_handler()->error("%p{element}: %s: %s", this, filename_.c_str(),
-                                           std::strerror(errno));
+    driver::report_file_failure(this, filename_, std::strerror(errno));
     pcap_dump_close(file_);
     file_ = nullptr;
     return false;
