@@ -215,8 +215,8 @@ bool IPPrefixArg::parse(const String& text, IPAddress& address, IPAddress& mask,
                   : !IPAddressArg::parse(head, parts[0], context)) {
             return false;
         }
-    } else if (!look_up(NameInfo::T_IP_PREFIX, text, {"ipnet", "ip4net"}, context, parts, 8) &&
-               !(allow_bare_ && IPAddressArg::parse(text, parts[0], context))) {
+    } else if (!(allow_bare_ && IPAddressArg::parse(text, parts[0], context)) &&
+               !look_up(NameInfo::T_IP_PREFIX, text, {"ipnet", "ip4net"}, context, parts, 8)) {
         return false;
     }
     address = parts[0];
