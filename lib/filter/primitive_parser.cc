@@ -69,7 +69,10 @@ class PrimitiveParser {
         if (words_.accept("&")) take_mask();
         const bool has_relation = take_relation();
         if (!take_value() && has_relation) words_.reject("a value");
-        if (words_.position() == start) words_.reject("a test");
+        if (result_.subject == Subject::none && !result_.value && !result_.protocol) {
+            words_.reject(words_.position() == start ? "a test" : "an address, a port or a field");
+        }
+        if (is_address(result_.subject) && !result_.value) words_.reject("an address");
 
         try {
             complete();
@@ -282,7 +285,7 @@ class PrimitiveParser {
             throw SyntaxError("expected an Ethernet address");
         }
         if (is_address(subject) ? value_kind_ != subject : is_address(value_kind_)) {
-            throw SyntaxError("value is missing or of the wrong kind");
+            throw SyntaxError("value is of the wrong kind");
         }
         const Subject mask_kind = subject == Subject::net ? Subject::host : subject;
         if (result_.mask && mask_kind_ != (is_address(subject) ? mask_kind : Subject::none)) {
