@@ -1,0 +1,158 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "lib/base/byte_queue.hh"
+#include "lib/base/time.hh"
+
+// Serialisation. A type lists its state once,
+//
+//     void fields(auto& archive) { archive(first_, second_); }
+//
+// and that one list serves snapshots, messages and digests. Integers are big-endian at their own
+// width; a sequence is a 32-bit count followed by its items.
+
+namespace pawl {
+
+class DecodeError : public std::runtime_error {
+  public:
+    using std::runtime_error::runtime_error;
+};
+
+class Writer {
+  public:
+    // A digest leaves out buffered payload, and so costs the same for every connection.
+    enum class Payload : uint8_t { whole, size_only };
+
+    explicit Writer(Payload payload = Payload::whole) : payload_(payload) {}
+
+    void operator()(const auto&... values) { (put(values), ...); }
+    Bytes bytes() const { return bytes_; }
+    void clear() { bytes_.clear(); }
+
+  private:
+    MutableBytes grow(size_t count) {
+        bytes_.resize(bytes_.size() + count);
+        return MutableBytes(bytes_).last(count);
+    }
+    void put_count(size_t count) { put(static_cast<uint32_t>(count)); }
+    void put_raw(Bytes raw) { bytes_.insert(bytes_.end(), raw.begin(), raw.end()); }
+
+    template <class T>
+    void put(const T& value) {
+        if constexpr (std::is_enum_v<T>) {
+            put(static_cast<std::underlying_type_t<T>>(value));
+        } else if constexpr (std::is_integral_v<T>) {
+            using Unsigned = std::make_unsigned_t<T>;
+            store<Unsigned>(grow(sizeof(T)), 0, static_cast<Unsigned>(value));
+        } else if constexpr (requires { value.begin(); }) {
+            put_count(value.size());
+            for (const auto& item : value) put(item);
+        } else {
+            const_cast<T&>(value).fields(*this);  // Shared with Reader, so it is not const.
+        }
+    }
+    void put(bool value) { put(static_cast<uint8_t>(value)); }
+    void put(Duration value) { put(value.count()); }
+    void put(Time value) { put(value.time_since_epoch()); }
+    template <size_t N>
+    void put(const std::array<uint8_t, N>& value) {
+        put_raw(value);
+    }
+    template <class A, class B>
+    void put(const std::pair<A, B>& value) {
+        (*this)(value.first, value.second);
+    }
+    template <class T>
+    void put(const std::optional<T>& value) {
+        put(value.has_value());
+        if (value) put(*value);
+    }
+    void put(const Slice& value) {
+        put_count(value.size());
+        put_raw(value.bytes());
+    }
+    void put(const ByteQueue& value) {
+        put_count(value.size());
+        if (payload_ == Payload::whole) value.copy_out(0, grow(value.size()));
+    }
+
+    std::vector<uint8_t> bytes_;
+    Payload payload_;
+};
+
+// Throws DecodeError where the input ends early.
+class Reader {
+  public:
+    explicit Reader(Bytes bytes) : rest_(bytes) {}
+
+    void operator()(auto&... values) { (get(values), ...); }
+    template <class T>
+    T read() {
+        T value{};
+        get(value);
+        return value;
+    }
+    // A sequence's count. Every item takes a byte, so a false count cannot exhaust memory.
+    size_t read_count() {
+        const size_t count = read<uint32_t>();
+        if (count > rest_.size()) throw DecodeError("a count is larger than the data");
+        return count;
+    }
+    void expect_end() const {
+        if (!rest_.empty()) throw DecodeError("bytes are left over");
+    }
+
+  private:
+    Bytes take(size_t count) {
+        if (count > rest_.size()) throw DecodeError("the data ends early");
+        return std::exchange(rest_, rest_.subspan(count)).first(count);
+    }
+
+    template <class T>
+    void get(T& value) {
+        if constexpr (std::is_enum_v<T>) {
+            value = static_cast<T>(read<std::underlying_type_t<T>>());
+        } else if constexpr (std::is_integral_v<T>) {
+            value = static_cast<T>(load<std::make_unsigned_t<T>>(take(sizeof(T)), 0));
+        } else if constexpr (requires { value.begin(); }) {
+            value.clear();
+            for (size_t left = read_count(); left > 0; --left) {
+                value.push_back(read<std::remove_cvref_t<decltype(*value.begin())>>());
+            }
+        } else {
+            value.fields(*this);
+        }
+    }
+    void get(bool& value) { value = read<uint8_t>() != 0; }
+    void get(Duration& value) { value = Duration(read<int64_t>()); }
+    void get(Time& value) { value = Time(read<Duration>()); }
+    template <size_t N>
+    void get(std::array<uint8_t, N>& value) {
+        std::copy_n(take(N).begin(), N, value.begin());
+    }
+    template <class Key, class Value>
+    void get(std::map<Key, Value>& map) {
+        map.clear();
+        for (size_t left = read_count(); left > 0; --left) get(map[read<Key>()]);
+    }
+    template <class T>
+    void get(std::optional<T>& value) {
+        value = read<bool>() ? std::optional(read<T>()) : std::nullopt;
+    }
+    void get(Slice& value) { value = Slice::copy_of(take(read_count())); }
+    void get(ByteQueue& value) {
+        value = {};
+        value.append(take(read_count()));
+    }
+
+    Bytes rest_;
+};
+
+}  // namespace pawl

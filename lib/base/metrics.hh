@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace pawl {
+
+// One counter as operators see it.
+struct Metric {
+    std::string_view name;
+    uint64_t value;
+};
+using Metrics = std::vector<Metric>;
+
+// Adds a struct of counters, which names them in each(visit).
+void report(Metrics& metrics, auto counters) {
+    counters.each([&](std::string_view name, uint64_t value) { metrics.push_back({name, value}); });
+}
+
+}  // namespace pawl

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+
+#include "lib/base/bytes.hh"
+
+namespace pawl {
+
+using MacAddress = std::array<uint8_t, 6>;
+inline constexpr MacAddress broadcast_mac = {0xff, 0xff, 0xff, 0xff, 0xff, 0xff};
+
+std::string to_string(const MacAddress& mac);
+
+// An IPv6 address, or an IPv4 address in its mapped form (RFC 4291 2.5.5.2).
+class IpAddress {
+  public:
+    IpAddress() = default;
+    explicit IpAddress(const std::array<uint8_t, 16>& bytes) : bytes_(bytes) {}
+    static IpAddress v4(uint32_t address) {
+        IpAddress result;
+        store<uint16_t>(result.bytes_, 10, 0xffff);
+        store<uint32_t>(result.bytes_, 12, address);
+        return result;
+    }
+    static std::optional<IpAddress> parse(std::string_view text);
+
+    bool is_v4() const { return *this == v4(to_v4()); }
+    uint32_t to_v4() const { return load<uint32_t>(bytes_, 12); }
+    const std::array<uint8_t, 16>& bytes() const { return bytes_; }
+
+    bool is_unspecified() const { return *this == IpAddress() || *this == v4(0); }
+    bool is_loopback() const;
+    // Whether another host on a network could have this address.
+    bool is_unicast() const;
+    std::string to_string() const;
+
+    bool operator==(const IpAddress&) const = default;
+    auto operator<=>(const IpAddress&) const = default;
+    void fields(auto& archive) { archive(bytes_); }
+
+  private:
+    std::array<uint8_t, 16> bytes_{};
+};
+
+// An address with the length of its network: 10.0.0.1/24.
+struct Prefix {
+    IpAddress address;
+    uint8_t length = 0;  // Out of 32 for IPv4.
+
+    static std::optional<Prefix> parse(std::string_view text);
+    bool contains(const IpAddress& other) const;
+    std::string to_string() const;
+    void fields(auto& archive) { archive(address, length); }
+};
+
+// An address and a port: 10.0.0.1:80 or [2001:db8::1]:80.
+struct Endpoint {
+    IpAddress address;
+    uint16_t port = 0;
+
+    static std::optional<Endpoint> parse(std::string_view text);
+    std::string to_string() const;
+
+    bool operator==(const Endpoint&) const = default;
+    void fields(auto& archive) { archive(address, port); }
+};
+
+}  // namespace pawl

@@ -1,0 +1,52 @@
+#include "lib/net/address_claim.hh"
+
+namespace pawl {
+namespace {
+
+constexpr unsigned repeats = 4;
+constexpr Duration interval = 100ms;
+constexpr Duration wait_after_conflict = 1s;
+
+}  // namespace
+
+void AddressClaim::probe_from(Time time) {
+    announcing_ = false;
+    left_ = repeats;
+    next_ = time;
+}
+
+bool AddressClaim::conflicts(const ArpPacket& arp, Time now) {
+    const IpAddress& address = interface_.address.address;
+    // Of two that probe at once, the lower link address gives way.
+    const bool rival =
+        arp.sender.is_unspecified() && arp.target == address && arp.sender_mac > own_mac_;
+    if (announcing_ || (arp.sender != address && !rival)) return false;
+    probe_from(std::max(next_, now + wait_after_conflict));
+    return true;
+}
+
+void AddressClaim::announce(Time now) {
+    probe_from(now);
+    announcing_ = true;
+}
+
+std::vector<Frame> AddressClaim::due(Time now) {
+    std::vector<Frame> frames;
+    if (left_ == 0 || now < next_) return frames;
+    --left_;
+    next_ = announcing_ && left_ == 0 ? never : now + interval;
+    if (!announcing_) {
+        // From our own link address, or the probe itself would draw the traffic here.
+        frames.push_back(arp_frame(broadcast_mac, {.sender_mac = own_mac_,
+                                                   .sender = IpAddress::v4(0),
+                                                   .target = interface_.address.address}));
+        return frames;
+    }
+    for (const IpAddress& address : interface_.owned()) {
+        frames.push_back(arp_frame(
+            broadcast_mac, {.sender_mac = interface_.mac, .sender = address, .target = address}));
+    }
+    return frames;
+}
+
+}  // namespace pawl

@@ -1,0 +1,99 @@
+#include "lib/net/wire.hh"
+
+#include <algorithm>
+
+namespace pawl {
+namespace {
+
+constexpr std::array<uint8_t, 6> arp_for_ipv4_on_ethernet = {0, 1, 0x08, 0x00, 6, 4};
+constexpr uint16_t dont_fragment = 0x4000;
+constexpr uint16_t more_fragments_or_offset = 0x3fff;
+constexpr uint8_t time_to_live = 64;
+
+MacAddress load_mac(Bytes bytes, size_t at) {
+    MacAddress mac;
+    std::copy_n(&bytes[at], mac.size(), mac.begin());
+    return mac;
+}
+
+void store_mac(MutableBytes out, size_t at, const MacAddress& mac) {
+    std::copy(mac.begin(), mac.end(), &out[at]);
+}
+
+IpAddress load_ipv4(Bytes bytes, size_t at) {
+    return IpAddress::v4(load<uint32_t>(bytes, at));
+}
+
+}  // namespace
+
+std::optional<EthernetHeader> EthernetHeader::parse(Bytes bytes) {
+    if (bytes.size() < size) return std::nullopt;
+    return EthernetHeader{load_mac(bytes, 0), load_mac(bytes, 6), Type{load<uint16_t>(bytes, 12)}};
+}
+
+void EthernetHeader::write(MutableBytes out) const {
+    store_mac(out, 0, destination);
+    store_mac(out, 6, source);
+    store<uint16_t>(out, 12, static_cast<uint16_t>(type));
+}
+
+std::optional<ArpPacket> ArpPacket::parse(Bytes bytes) {
+    if (bytes.size() < size || load_mac(bytes, 0) != arp_for_ipv4_on_ethernet) return std::nullopt;
+    const Operation operation{load<uint16_t>(bytes, 6)};
+    if (operation != Operation::request && operation != Operation::reply) return std::nullopt;
+    return ArpPacket{operation, load_mac(bytes, 8), load_ipv4(bytes, 14), load_mac(bytes, 18),
+                     load_ipv4(bytes, 24)};
+}
+
+void ArpPacket::write(MutableBytes out) const {
+    std::copy(arp_for_ipv4_on_ethernet.begin(), arp_for_ipv4_on_ethernet.end(), out.begin());
+    store<uint16_t>(out, 6, static_cast<uint16_t>(operation));
+    store_mac(out, 8, sender_mac);
+    store<uint32_t>(out, 14, sender.to_v4());
+    store_mac(out, 18, target_mac);
+    store<uint32_t>(out, 24, target.to_v4());
+}
+
+std::optional<Ipv4Header> Ipv4Header::parse(Bytes bytes) {
+    if (bytes.size() < size || bytes[0] >> 4 != 4) return std::nullopt;
+    const auto header_size = static_cast<uint8_t>((bytes[0] & 0xf) * 4);
+    const auto total = load<uint16_t>(bytes, 2);
+    if (header_size < size || header_size > bytes.size() || header_size > total) {
+        return std::nullopt;
+    }
+    return Ipv4Header{.source = load_ipv4(bytes, 12),
+                      .destination = load_ipv4(bytes, 16),
+                      .protocol = Protocol{bytes[9]},
+                      .payload_size = static_cast<uint16_t>(total - header_size),
+                      .id = load<uint16_t>(bytes, 4),
+                      .header_size = header_size,
+                      .fragment = (load<uint16_t>(bytes, 6) & more_fragments_or_offset) != 0};
+}
+
+void Ipv4Header::write(MutableBytes out) const {
+    store<uint16_t>(out, 0, 0x4500);
+    store<uint16_t>(out, 2, size + payload_size);
+    store<uint16_t>(out, 4, id);
+    store<uint16_t>(out, 6, dont_fragment);
+    out[8] = time_to_live;
+    out[9] = static_cast<uint8_t>(protocol);
+    store<uint16_t>(out, 10, 0);
+    store<uint32_t>(out, 12, source.to_v4());
+    store<uint32_t>(out, 16, destination.to_v4());
+    store<uint16_t>(out, 10, Checksum().add(out.first(size)).finish());
+}
+
+Checksum Ipv4Header::pseudo_header() const {
+    return Checksum()
+        .add(source.to_v4())
+        .add(destination.to_v4())
+        .add(static_cast<uint32_t>(protocol))
+        .add(payload_size);
+}
+
+std::optional<IcmpHeader> IcmpHeader::parse(Bytes bytes) {
+    if (bytes.size() < size) return std::nullopt;
+    return IcmpHeader{Type{bytes[0]}, bytes[1], load<uint16_t>(bytes, 6)};
+}
+
+}  // namespace pawl
