@@ -1,0 +1,67 @@
+#include "lib/tcp/handshake.hh"
+
+namespace pawl::tcp {
+
+Agreement Agreement::with(const TcpHeader& syn, const Config& config) {
+    return {.peer_mss = std::max(syn.mss.value_or(default_mss), min_mss),
+            .scaling = syn.window_scale.has_value(),
+            .peer_scale = syn.window_scale.value_or(0),
+            .sack = config.sack && syn.sack_permitted,
+            .timestamps = config.timestamps && syn.timestamps};
+}
+
+Agreement Agreement::offer(const Config& config) {
+    return {.scaling = true, .sack = config.sack, .timestamps = config.timestamps};
+}
+
+Origin Origin::keyed(const Secret& secret, const Flow& flow, Time now) {
+    const auto key = flow.key();
+    const Bytes hosts = Bytes(key).first(32);
+    const auto clock = static_cast<uint64_t>((now - Time()) / 4us);
+    return {Seq() + secret.hash(Secret::Use::sequence, key) + clock,
+            static_cast<uint32_t>(secret.hash(Secret::Use::timestamp, hosts))};
+}
+
+uint8_t window_scale(const Config& config) {
+    uint8_t scale = 0;
+    while (config.receive_buffer >> scale > UINT16_MAX && scale < TcpHeader::max_window_scale) {
+        ++scale;
+    }
+    return scale;
+}
+
+uint16_t syn_window(const Config& config) {
+    return static_cast<uint16_t>(std::min<uint32_t>(config.receive_buffer, UINT16_MAX));
+}
+
+TcpHeader make_syn(const Config& config, const Flow& flow, Seq sequence, const Agreement& agreement,
+                   TcpHeader::Timestamps timestamps) {
+    TcpHeader syn{.source_port = flow.local.port,
+                  .destination_port = flow.remote.port,
+                  .sequence = sequence,
+                  .flags = TcpHeader::syn,
+                  .window = syn_window(config),
+                  .mss = config.mss,
+                  .sack_permitted = agreement.sack};
+    if (agreement.scaling) syn.window_scale = window_scale(config);
+    if (agreement.timestamps) syn.timestamps = timestamps;
+    return syn;
+}
+
+void send_reset_for(Context& context, const Flow& flow, const TcpHeader& header, size_t payload) {
+    if (header.has(TcpHeader::rst)) return;
+    TcpHeader reset{.source_port = flow.local.port,
+                    .destination_port = flow.remote.port,
+                    .flags = TcpHeader::rst};
+    if (header.has(TcpHeader::ack)) {
+        reset.sequence = header.acknowledgment;
+    } else {
+        reset.flags |= TcpHeader::ack;
+        reset.acknowledgment = header.sequence + payload + (header.has(TcpHeader::syn) ? 1 : 0) +
+                               (header.has(TcpHeader::fin) ? 1 : 0);
+    }
+    ++context.counters.resets_sent;
+    context.sink.send(flow, reset, {});
+}
+
+}  // namespace pawl::tcp

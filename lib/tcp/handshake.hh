@@ -1,0 +1,48 @@
+#pragma once
+
+#include "lib/base/hash.hh"
+#include "lib/tcp/context.hh"
+
+namespace pawl::tcp {
+
+// What the two SYNs settle.
+struct Agreement {
+    uint16_t peer_mss = default_mss;
+    bool scaling = false;
+    uint8_t peer_scale = 0;
+    bool sack = false;
+    bool timestamps = false;
+
+    static Agreement with(const TcpHeader& syn, const Config& config);
+    // All that our own SYN offers.
+    static Agreement offer(const Config& config);
+
+    void fields(auto& archive) { archive(peer_mss, scaling, peer_scale, sack, timestamps); }
+};
+
+// Where a connection's numbers start.
+struct Origin {
+    Seq sequence;
+    uint32_t timestamp_offset = 0;
+
+    // Unguessable (RFC 6528), yet rising from one connection to the next between the same
+    // hosts, so that a peer in TIME_WAIT accepts the new one (RFC 6191).
+    static Origin keyed(const Secret& secret, const Flow& flow, Time now);
+
+    Seq timestamp(Time now) const {
+        return Seq(timestamp_offset) + static_cast<uint64_t>(to_milliseconds(now - Time()));
+    }
+    void fields(auto& archive) { archive(sequence, timestamp_offset); }
+};
+
+uint8_t window_scale(const Config& config);
+uint16_t syn_window(const Config& config);
+
+// A SYN from us with these options. The caller adds any acknowledgment.
+TcpHeader make_syn(const Config& config, const Flow& flow, Seq sequence, const Agreement& agreement,
+                   TcpHeader::Timestamps timestamps);
+
+// Answers a segment that belongs to no connection (RFC 9293 3.5.2).
+void send_reset_for(Context& context, const Flow& flow, const TcpHeader& header, size_t payload);
+
+}  // namespace pawl::tcp

@@ -1,0 +1,164 @@
+#include "lib/tcp/receiver.hh"
+
+namespace pawl::tcp {
+namespace {
+
+constexpr size_t max_islands = 256;
+
+}  // namespace
+
+void Receiver::start(Seq first, uint32_t window, uint8_t scale) {
+    next_ = last_acknowledged_ = first;
+    window_end_ = first + window;
+    scale_ = scale;
+}
+
+void Receiver::receive(Context& context, Seq sequence, Slice data, bool fin) {
+    const Seq end = sequence + data.size();
+    if (finished_ || sequence < next_) {
+        const size_t old =
+            finished_ ? data.size() : std::min<size_t>(next_ - sequence, data.size());
+        if (sequence < next_) duplicate_ = {sequence, std::min(end + (fin ? 1 : 0), next_)};
+        data.drop_front(old);
+        sequence += old;
+        request_ack();
+        if (finished_ || sequence < next_) return;
+    }
+    const Seq limit = fin_.value_or(window_end_);
+    if (end > limit) {
+        data.truncate(sequence < limit ? limit - sequence : 0);
+        request_ack();
+    } else if (fin && (islands_.empty() || islands_.back().limit() <= end)) {
+        fin_ = end;
+    }
+
+    const bool in_order = sequence == next_;
+    if (!in_order || !islands_.empty()) ack_need_ = AckNeed::at_once;
+    if (context.memory_short && !data.empty() && (!in_order || queue_.size() >= starved_buffer)) {
+        ++context.counters.buffer_drops;
+        request_ack();
+    } else if (!data.empty()) {
+        in_order ? add_in_order(context, std::move(data))
+                 : add_out_of_order(context, sequence, std::move(data));
+    }
+
+    if (fin_ == next_) {
+        next_ += 1;
+        window_end_ = std::max(window_end_, next_);
+        finished_ = true;
+        request_ack();
+    }
+}
+
+void Receiver::add_in_order(Context& context, Slice data) {
+    const size_t before = queue_.size();
+    queue_.append(std::move(data));
+    absorb(queue_, next_ + (queue_.size() - before), 0);
+    next_ += queue_.size() - before;
+    context.counters.bytes_received += queue_.size() - before;
+    last_data_ = context.now;
+
+    // RFC 9293 3.8.6.3. Only a lone segment waits, and only where a reply is likely to carry
+    // its ACK: a sender under Nagle's rule is waiting for it.
+    if (!interactive_ || ack_at_ != never || next_ - last_acknowledged_ > context.config.mss) {
+        request_ack();
+    } else {
+        ack_at_ = context.now + ack_delay;
+    }
+}
+
+void Receiver::add_out_of_order(Context& context, Seq sequence, Slice data) {
+    auto island = std::ranges::partition_point(
+        islands_, [&](const Island& other) { return other.limit() < sequence; });
+    if (island == islands_.end() || island->start > sequence) {
+        if (islands_.size() >= max_islands) {
+            ++context.counters.buffer_drops;
+            return;
+        }
+        island = islands_.insert(island, {sequence, 0, {}});
+    }
+    const size_t overlap = std::min<size_t>(island->limit() - sequence, data.size());
+    if (overlap != 0) duplicate_ = {sequence, sequence + overlap};
+    data.drop_front(overlap);
+
+    const size_t before = island->data.size();
+    island->arrival = ++arrivals_;
+    island->data.append(std::move(data));
+    absorb(island->data, island->limit(), static_cast<size_t>(island - islands_.begin()) + 1);
+    island_bytes_ += island->data.size() - before;
+}
+
+// Moves into `into`, which ends at `end`, the islands from `index` on that it now reaches.
+void Receiver::absorb(ByteQueue& into, Seq end, size_t index) {
+    const auto first = islands_.begin() + static_cast<std::ptrdiff_t>(index);
+    auto island = first;
+    for (; island != islands_.end() && island->start <= end; ++island) {
+        island_bytes_ -= island->data.size();
+        island->data.drop_front(std::min<size_t>(end - island->start, island->data.size()));
+        end += island->data.size();
+        island->data.move_to(into, island->data.size());
+    }
+    if (island == first) return;
+    islands_.erase(first, island);
+    if (islands_.empty()) discard_out_of_order();
+}
+
+void Receiver::discard_out_of_order() {
+    islands_ = std::vector<Island>();
+    island_bytes_ = 0;
+}
+
+void Receiver::consumed(const Context& context, size_t count) {
+    // Only a reader that keeps up earns a larger window.
+    if (queue_.empty()) {
+        capacity_ = std::min<size_t>(capacity_ + count, context.config.receive_buffer);
+    }
+    const uint32_t offered = window_end_ - next_;
+    const uint32_t possible = possible_window_end(context) - next_;
+    if (!finished_ && possible > offered && possible / 2 >= offered) request_ack();
+}
+
+// The edge moves in large steps only (RFC 9293 3.8.6.2.2), and never back.
+Seq Receiver::possible_window_end(const Context& context) const {
+    const size_t capacity =
+        std::min({context.memory_short ? starved_buffer : capacity_, context.config.receive_buffer,
+                  uint32_t{UINT16_MAX} << scale_});
+    const Seq end = next_ + (capacity - std::min(capacity, queue_.size()));
+    const size_t step = std::min<size_t>(capacity / 2, context.config.mss);
+    return end >= window_end_ + step ? end : window_end_;
+}
+
+void Receiver::expire(const Context& context) {
+    if (ack_at_ > context.now) return;
+    ack_at_ = never;
+    interactive_ = false;
+    request_ack();
+}
+
+// RFC 2018 4: the islands that changed last come first.
+void Receiver::add_sack_blocks(TcpHeader& header) const {
+    if (duplicate_) header.add_sack(*duplicate_);
+    uint64_t least_age = 0;
+    for (size_t left = std::min(islands_.size(), header.sack_blocks.size()); left > 0; --left) {
+        const auto age = [&](const Island& island) -> uint64_t {
+            const uint32_t since = arrivals_ - island.arrival;
+            return since < least_age ? UINT64_MAX : since;
+        };
+        const Island& island = *std::ranges::min_element(islands_, {}, age);
+        header.add_sack({island.start, island.limit()});
+        least_age = age(island) + 1;
+    }
+}
+
+void Receiver::acknowledge(const Context& context, TcpHeader& header, bool with_data) {
+    // Without SACK, a peer takes an ACK for a duplicate only if the window is unchanged.
+    if (islands_.empty() || next_ != last_acknowledged_) window_end_ = possible_window_end(context);
+    header.acknowledgment = last_acknowledged_ = next_;
+    header.window = static_cast<uint16_t>((window_end_ - next_) >> scale_);
+    duplicate_.reset();
+    ack_need_ = AckNeed::none;
+    ack_at_ = never;
+    if (with_data && context.now - last_data_ < ack_delay) interactive_ = true;
+}
+
+}  // namespace pawl::tcp

@@ -1,0 +1,279 @@
+#include "lib/tcp/stack.hh"
+
+#include "lib/tcp/cookie.hh"
+
+namespace pawl::tcp {
+namespace {
+
+constexpr uint32_t first_ephemeral_port = 1024;  // RFC 6056 3.2
+constexpr uint32_t ephemeral_ports = 65536 - first_ephemeral_port;
+constexpr uint32_t max_port_tries = 4096;  // Bounds one connect() when nearly all are taken.
+
+// A takeover resumes this many connections a millisecond, so that the answers fit the queues.
+constexpr uint32_t resume_batch = 256;
+
+}  // namespace
+
+Stack::Stack(const Config& config, const Secret& secret, SegmentSink& sink)
+    : secret_(secret), context_{config, sink}, flows_(secret.hash(Secret::Use::flow_table, {})) {}
+
+// Applies something from outside the application, which then hears of it.
+void Stack::change(Id id, auto action) {
+    action(touch(id));
+    account(id);
+    Slot& slot = slots_[id];
+    if (!std::exchange(slot.has_event, true)) events_.push_back(id);
+}
+
+Connection& Stack::touch(Id id) {
+    Slot& slot = slots_[id];
+    if (!std::exchange(slot.dirty, true)) dirty_.push_back(id);
+    return slot.connection;
+}
+
+// Brings the flow table and the totals up to date with one connection.
+void Stack::account(Id id) {
+    Slot& slot = slots_[id];
+    const Connection& connection = slot.connection;
+    --census_[static_cast<size_t>(slot.counted_state)];
+    slot.counted_state = connection.state();
+    ++census_[static_cast<size_t>(slot.counted_state)];
+
+    buffered_ -= slot.counted_bytes;
+    slot.counted_bytes = static_cast<uint32_t>(connection.buffered());
+    buffered_ += slot.counted_bytes;
+    context_.memory_short = buffered_ > context_.config.memory;
+
+    const bool belongs = connection.state() != State::closed;
+    if (std::exchange(slot.in_table, belongs) == belongs) return;
+    belongs ? flows_.insert(connection.flow(), id) : flows_.erase(connection.flow());
+}
+
+Stack::Id Stack::create() {
+    ++census_[static_cast<size_t>(State::closed)];
+    return slots_.create();
+}
+
+bool Stack::has_room() {
+    if (open_count() < context_.config.max_connections) return true;
+    ++context_.counters.connection_limit_drops;
+    return false;
+}
+
+void Stack::expire() {
+    for (const Id id : timers_.expire(context_.now)) {
+        change(id, [&](Connection& connection) { connection.expire(context_); });
+    }
+    if (resume_at_ <= context_.now) resume_some();
+}
+
+void Stack::receive(const Flow& flow, const TcpHeader& header, Slice payload) {
+    const Id* id = flows_.find(flow);
+    if (id == nullptr) return receive_unknown(flow, header, std::move(payload));
+    if ((header.flags & ~TcpHeader::psh) == TcpHeader::syn && connection(*id).yields_to(header) &&
+        std::ranges::find(listeners_, flow.local) != listeners_.end()) {
+        return receive_syn(flow, header, evict(flow));
+    }
+    change(*id, [&](Connection& found) { found.receive(context_, header, std::move(payload)); });
+}
+
+void Stack::receive_unknown(const Flow& flow, const TcpHeader& header, Slice payload) {
+    if (header.has(TcpHeader::rst)) return;
+    const bool listening = std::ranges::find(listeners_, flow.local) != listeners_.end();
+    if (!header.has(TcpHeader::ack)) {
+        if (!listening) return send_reset_for(context_, flow, header, payload.size());
+        if (header.has(TcpHeader::syn) && !header.has(TcpHeader::fin))
+            receive_syn(flow, header, {});
+        return;
+    }
+
+    if (listening && context_.now < cookies_until_ && !header.has(TcpHeader::syn)) {
+        if (const auto agreement = read_cookie(context_, secret_, flow, header)) {
+            if (!has_room()) return;
+            ++context_.counters.cookies_accepted;
+            const Id id = create();
+            slots_[id].awaits_accept = true;
+            return change(id, [&](Connection& fresh) {
+                fresh.accept_cookie(context_, flow, origin_for(flow, {}), *agreement, header);
+                fresh.receive(context_, header, std::move(payload));
+            });
+        }
+    }
+    if (context_.now >= quiet_until_) send_reset_for(context_, flow, header, payload.size());
+}
+
+void Stack::receive_syn(const Flow& flow, const TcpHeader& syn, std::optional<Seq> after) {
+    if (!has_room()) return;
+    if (count(State::syn_received) >= context_.config.max_half_open) {
+        ++context_.counters.cookies_sent;
+        cookies_until_ = context_.now + cookie_lifetime;
+        return context_.sink.send(flow, make_cookie(context_, secret_, flow, syn), {});
+    }
+    const Id id = create();
+    slots_[id].awaits_accept = true;
+    touch(id).accept(context_, flow, origin_for(flow, after), syn);
+    account(id);
+}
+
+// A flow's next connection starts past its last one (RFC 1122 4.2.2.13).
+Origin Stack::origin_for(const Flow& flow, std::optional<Seq> after) const {
+    Origin origin = Origin::keyed(secret_, flow, context_.now);
+    if (after) origin.sequence = *after + UINT16_MAX + 2;
+    return origin;
+}
+
+// Ends the flow's TIME_WAIT, if it has one, and returns where its sequence numbers stopped.
+std::optional<Seq> Stack::evict(const Flow& flow) {
+    const Id* found = flows_.find(flow);
+    if (found == nullptr) return std::nullopt;
+    const Seq end = connection(*found).sender().next();
+    change(*found, [&](Connection& old) {
+        old.flush(context_);  // Its last ACK may be due in this very round.
+        old.forget();
+    });
+    return end;
+}
+
+void Stack::packet_too_big(const Flow& flow, Seq quoted, uint16_t mtu) {
+    if (const Id* id = flows_.find(flow)) {
+        change(*id, [&](Connection& found) { found.packet_too_big(context_, quoted, mtu); });
+    }
+}
+
+void Stack::unreachable(const Flow& flow, Seq quoted) {
+    if (const Id* id = flows_.find(flow)) {
+        change(*id, [&](Connection& found) { found.unreachable(quoted); });
+    }
+}
+
+void Stack::take_over() {
+    for (Id id = 0; id < slots_.id_limit(); ++id) {
+        if (Slot* slot = slots_.find(id)) slot->connection.suspend();
+    }
+    resume_next_ = 0;
+    resume_end_ = slots_.id_limit();
+    resume_some();
+}
+
+void Stack::resume_some() {
+    for (uint32_t resumed = 0; resumed < resume_batch && resume_next_ < resume_end_;
+         ++resume_next_) {
+        const Slot* slot = slots_.find(resume_next_);
+        if (slot == nullptr || slot->connection.state() == State::time_wait) continue;
+        change(resume_next_, [&](Connection& connection) { connection.resume(context_); });
+        ++resumed;
+    }
+    resume_at_ = resume_next_ < resume_end_ ? context_.now + 1ms : never;
+}
+
+std::optional<Stack::Event> Stack::next_event() {
+    while (next_event_ < events_.size()) {
+        const Id id = events_[next_event_++];
+        Slot& slot = slots_[id];
+        slot.has_event = false;
+        if (slot.owner != nobody) return Event{id, slot.owner};
+        const Connection& connection = slot.connection;
+        // One that was reset at once still counts if it delivered something.
+        const bool usable = connection.state() != State::closed || connection.buffered() != 0;
+        if (slot.awaits_accept && !connection.handshaking() && usable) {
+            slot.awaits_accept = false;
+            ++context_.counters.accepted;
+            return Event{id, nobody};
+        }
+    }
+    events_.clear();
+    next_event_ = 0;
+    return std::nullopt;
+}
+
+void Stack::flush() {
+    for (const Id id : dirty_) {
+        Slot& slot = slots_[id];
+        slot.dirty = false;
+        slot.connection.flush(context_);
+        account(id);
+        if (slot.owner == nobody && slot.connection.state() == State::time_wait &&
+            count(State::time_wait) > context_.config.max_time_wait) {
+            ++context_.counters.time_wait_overflows;
+            slot.connection.forget();
+            account(id);
+        }
+        timers_.set(id, slot.connection.deadline(context_.config));
+        if (slot.owner == nobody && slot.connection.state() == State::closed) {
+            --census_[static_cast<size_t>(State::closed)];
+            buffered_ -= slot.counted_bytes;
+            slots_.erase(id);
+        }
+    }
+    dirty_.clear();
+    context_.memory_short = buffered_ > context_.config.memory;
+}
+
+std::optional<Stack::Id> Stack::connect(std::span<const IpAddress> sources, const Endpoint& remote,
+                                        Owner owner) {
+    if (!has_room()) return std::nullopt;
+    const auto flow = choose_flow(sources, remote);
+    if (!flow) {
+        ++context_.counters.ports_exhausted;
+        return std::nullopt;
+    }
+    const Origin origin = origin_for(*flow, evict(*flow));
+    const Id id = create();
+    adopt(id, owner);
+    touch(id).connect(context_, *flow, origin);
+    account(id);
+    ++context_.counters.connects;
+    return id;
+}
+
+// RFC 6056 3.3.3: a keyed start for each destination, and then in turn, so that a flow comes round
+// again as late as it can.
+std::optional<Flow> Stack::choose_flow(std::span<const IpAddress> sources, const Endpoint& remote) {
+    const uint64_t start = secret_.hash(Secret::Use::port, Flow{{}, remote}.key()) >> 32;
+    for (uint32_t tries = 0; tries < max_port_tries; ++tries) {
+        const uint64_t turn = start + ports_tried_++;
+        const auto port =
+            static_cast<uint16_t>(first_ephemeral_port + turn / sources.size() % ephemeral_ports);
+        const Flow flow{{sources[turn % sources.size()], port}, remote};
+        if (std::ranges::find(listeners_, flow.local) != listeners_.end()) continue;
+        const Id* id = flows_.find(flow);
+        if (id == nullptr || connection(*id).reusable(context_.now)) return flow;
+    }
+    return std::nullopt;
+}
+
+void Stack::release(Id id) {
+    slots_[id].owner = nobody;
+    touch(id).close(context_);
+    account(id);
+}
+
+void Stack::save(Writer& out) const {
+    out(context_.now, context_.counters, ports_tried_, quiet_until_, cookies_until_, resume_at_,
+        resume_next_, resume_end_);
+    slots_.save(out, [&](const Slot& slot) { out(slot); });
+}
+
+void Stack::restore(Reader& in) {
+    in(context_.now, context_.counters, ports_tried_, quiet_until_, cookies_until_, resume_at_,
+       resume_next_, resume_end_);
+    flows_ = FlowTable<Id>(secret_.hash(Secret::Use::flow_table, {}));
+    timers_.expire(context_.now);
+    slots_.restore(in, [&](Id id, Slot& slot) {
+        in(slot);
+        if (static_cast<size_t>(slot.connection.state()) >= state_count) {
+            throw DecodeError("a connection is in no known state");
+        }
+        ++census_[static_cast<size_t>(State::closed)];
+        account(id);
+        timers_.set(id, slot.connection.deadline(context_.config));
+    });
+}
+
+void Stack::audit(Writer& out, uint64_t turn) const {
+    out(context_.counters, ports_tried_, buffered_, uint64_t{slots_.size()});
+    if (slots_.id_limit() == 0) return;
+    if (const Slot* slot = slots_.find(static_cast<Id>(turn % slots_.id_limit()))) out(*slot);
+}
+
+}  // namespace pawl::tcp

@@ -1,0 +1,118 @@
+#pragma once
+
+#include "lib/base/slab.hh"
+#include "lib/base/timer_wheel.hh"
+#include "lib/tcp/connection.hh"
+
+namespace pawl::tcp {
+
+// All the connections of one shard. It works in rounds:
+//
+//     begin(now);  receive() each segment;  expire();  next_event() until none is left;  flush();
+//
+// What it does is a function of those calls and of its secret, and of nothing else.
+class Stack {
+  public:
+    using Id = uint32_t;
+    // The application's own name for whoever holds a connection.
+    using Owner = uint32_t;
+    static constexpr Owner nobody = UINT32_MAX;
+
+    // Something has changed on a connection. If nobody owns it, it has just been accepted, and the
+    // application must adopt() or release() it.
+    struct Event {
+        Id id;
+        Owner owner;
+    };
+
+    Stack(const Config& config, const Secret& secret, SegmentSink& sink);
+
+    void listen(const Endpoint& local) { listeners_.push_back(local); }
+    // Until then, segments of unknown connections draw no reset: another node may know them.
+    void stay_quiet_until(Time time) { quiet_until_ = time; }
+
+    void begin(Time now) { context_.now = now; }
+    void receive(const Flow& flow, const TcpHeader& header, Slice payload);
+    void packet_too_big(const Flow& flow, Seq quoted, uint16_t mtu);
+    void unreachable(const Flow& flow, Seq quoted);
+    // This node has become the primary: resumes every connection, a batch at a time.
+    void take_over();
+    void expire();
+    std::optional<Event> next_event();
+    void flush();
+    Time next_deadline() const { return std::min(timers_.next_deadline(), resume_at_); }
+
+    // Fails when the table is full or no source address has a port left.
+    std::optional<Id> connect(std::span<const IpAddress> sources, const Endpoint& remote,
+                              Owner owner);
+    void adopt(Id id, Owner owner) { slots_[id].owner = owner; }
+    // Closes the connection, which then finishes by itself. The id is no longer valid.
+    void release(Id id);
+    const Connection& connection(Id id) const { return slots_[id].connection; }
+    // For changing a connection: flush() will visit it.
+    Connection& touch(Id id);
+    Context& context() { return context_; }
+
+    const Counters& counters() const { return context_.counters; }
+    size_t count(State state) const { return census_[static_cast<size_t>(state)]; }
+    // Connections that are neither closed nor in TIME_WAIT.
+    size_t open_count() const {
+        return slots_.size() - count(State::closed) - count(State::time_wait);
+    }
+
+    // Between rounds only.
+    void save(Writer& out) const;
+    void restore(Reader& in);
+    // Writes one connection, picked by `turn`, for a digest.
+    void audit(Writer& out, uint64_t turn) const;
+
+  private:
+    struct Slot {
+        Connection connection;
+        Owner owner = nobody;
+        bool awaits_accept = false;
+
+        // Derived, and so not saved.
+        bool in_table = false;
+        bool dirty = false;
+        bool has_event = false;
+        State counted_state = State::closed;
+        uint32_t counted_bytes = 0;
+
+        void fields(auto& archive) { archive(connection, owner, awaits_accept); }
+    };
+
+    void receive_unknown(const Flow& flow, const TcpHeader& header, Slice payload);
+    void receive_syn(const Flow& flow, const TcpHeader& syn, std::optional<Seq> after);
+    std::optional<Flow> choose_flow(std::span<const IpAddress> sources, const Endpoint& remote);
+    Origin origin_for(const Flow& flow, std::optional<Seq> after) const;
+    std::optional<Seq> evict(const Flow& flow);
+    bool has_room();
+    Id create();
+    void change(Id id, auto action);
+    void account(Id id);
+    void resume_some();
+
+    const Secret& secret_;
+    Context context_;
+    std::vector<Endpoint> listeners_;
+
+    Slab<Slot> slots_;
+    uint64_t ports_tried_ = 0;
+    Time quiet_until_{};
+    Time cookies_until_{};
+    Time resume_at_ = never;
+    Id resume_next_ = 0;
+    Id resume_end_ = 0;
+
+    // Derived, and so not saved.
+    FlowTable<Id> flows_;
+    TimerWheel timers_;
+    std::array<size_t, state_count> census_{};
+    uint64_t buffered_ = 0;
+    std::vector<Id> dirty_;
+    std::vector<Id> events_;
+    size_t next_event_ = 0;
+};
+
+}  // namespace pawl::tcp
