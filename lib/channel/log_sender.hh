@@ -1,0 +1,69 @@
+#pragma once
+
+#include "lib/base/fifo.hh"
+#include "lib/channel/log.hh"
+#include "lib/channel/peer.hh"
+
+namespace pawl::channel {
+
+// Cuts records into datagrams and repeats them until they are acknowledged.
+class LogSender {
+  public:
+    struct Options {
+        size_t datagram_size = 1472;
+        bool seal_bulk = false;
+    };
+
+    LogSender(Peer& peer, Wire& wire, uint32_t stream, Options options, uint64_t& retransmits)
+        : peer_(peer), wire_(wire), stream_(stream), options_(options), retransmits_(retransmits) {}
+
+    // Returns the position just past the record.
+    uint64_t append(const Record& record);
+    // Sends what the window allows, and repeats what is overdue.
+    void transmit(Time now);
+    // Throws DecodeError for an ack that makes no sense.
+    void on_ack(uint64_t position, Bytes body, Time now);
+
+    // The peer holds every record up to here.
+    uint64_t acknowledged() const { return acknowledged_; }
+    size_t backlog() const { return backlog_; }
+    // Since when an ack has been owed, or `never`.
+    Time waiting_since() const { return waiting_since_; }
+    Time deadline() const { return probe_at_; }
+
+  private:
+    // Datagrams that go out in one system call.
+    struct Train {
+        uint64_t first;
+        uint64_t end;
+        Slice datagrams;
+        Time sent = never;
+        Time repaired = never;
+    };
+
+    void repeat(const Train& train, uint64_t first, uint64_t end);
+    void repair(std::span<const Gap> gaps, Time now);
+    Duration patience() const;
+
+    Peer& peer_;
+    Wire& wire_;
+    uint32_t stream_;
+    Options options_;
+    uint64_t& retransmits_;
+
+    Fifo<Train> trains_;
+    size_t trains_sent_ = 0;
+    uint64_t appended_ = 0;
+    uint64_t sent_ = 0;
+    uint64_t acknowledged_ = 0;
+    size_t backlog_ = 0;
+    size_t in_flight_ = 0;
+
+    Duration round_trip_{};
+    Time last_repair_{};
+    Time waiting_since_ = never;
+    Time probe_at_ = never;
+    unsigned probes_ = 0;
+};
+
+}  // namespace pawl::channel
