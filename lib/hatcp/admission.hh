@@ -1,0 +1,11 @@
+#pragma once
+
+#include "lib/hatcp/group.hh"
+
+namespace pawl::hatcp {
+
+// Whether a frame belongs in the log. What does not is counted here, and costs the replica nothing.
+bool admit(const ParsedFrame& frame, const Offload& offload, const InterfaceConfig& interface,
+           NodeCounters& counters);
+
+}  // namespace pawl::hatcp

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "lib/base/archive.hh"
+#include "lib/hatcp/sockets.hh"
+
+// What a network function implements. It runs on every node with the same inputs, so it must get
+// time and randomness from Sockets, and must not depend on pointer order, hash-table order or
+// floating point. Beyond that, it only says how to save and restore itself.
+
+namespace pawl::hatcp {
+
+// The work for one accepted connection. It ends when it has closed all of its sockets.
+// If it throws, its connections are reset, on every node alike, and other sessions go on.
+class Session {
+  public:
+    virtual ~Session() = default;
+    // Called after it is made, when its timer is due, and whenever one of its sockets may have
+    // changed. It should do all that it can, since nothing calls it again until the next change.
+    virtual void run(Sockets& sockets) = 0;
+    virtual void save(Writer& out) const = 0;
+};
+
+class Function {
+  public:
+    virtual ~Function() = default;
+    // Returning null resets the sockets that are still open.
+    virtual std::unique_ptr<Session> accept(Sockets& sockets, Socket client) = 0;
+    virtual std::unique_ptr<Session> restore_session(Reader& in) = 0;
+
+    // An operator's command, which reaches every node through the log.
+    virtual void command(std::string_view /*text*/) {}
+    // For state that sessions share.
+    virtual void save(Writer& /*out*/) const {}
+    virtual void restore(Reader& /*in*/) {}
+};
+
+// A function listening on a port of the virtual address.
+struct Service {
+    uint16_t port = 0;
+    std::string settings;  // All that affects its behaviour. Nodes that differ in it do not pair.
+    std::function<std::unique_ptr<Function>()> make;
+
+    void fields(auto& archive) { archive(port, settings); }
+};
+
+}  // namespace pawl::hatcp

@@ -1,0 +1,67 @@
+#include "lib/hatcp/proxy.hh"
+
+#include <fmt/core.h>
+
+#include "lib/hatcp/relay.hh"
+
+namespace pawl::hatcp {
+namespace {
+
+class ProxySession final : public Session {
+  public:
+    ProxySession(Proxy::Counters& counters, Relay relay, bool connecting)
+        : counters_(counters), relay_(relay), connecting_(connecting) {}
+
+    void run(Sockets& sockets) override {
+        if (connecting_ && !sockets.connecting(relay_.server())) {
+            connecting_ = false;
+            if (sockets.failure(relay_.server()) != tcp::Failure::none)
+                ++counters_.connect_failures;
+        }
+        relay_.run(sockets);
+    }
+    void save(Writer& out) const override { out(relay_, connecting_); }
+
+  private:
+    Proxy::Counters& counters_;
+    Relay relay_;
+    bool connecting_;
+};
+
+}  // namespace
+
+Service Proxy::service(uint16_t port, const Settings& settings) {
+    return {port, fmt::format("proxy {} {}", settings.backend.to_string(), settings.no_delay),
+            [settings] { return std::make_unique<Proxy>(settings); }};
+}
+
+std::unique_ptr<Session> Proxy::accept(Sockets& sockets, Socket client) {
+    ++counters_.sessions;
+    const auto server = sockets.connect(settings_.backend);
+    if (!server) {
+        ++counters_.connect_failures;
+        return nullptr;
+    }
+    sockets.set_no_delay(client, settings_.no_delay);
+    sockets.set_no_delay(*server, settings_.no_delay);
+    return std::make_unique<ProxySession>(counters_, Relay(client, *server), true);
+}
+
+std::unique_ptr<Session> Proxy::restore_session(Reader& in) {
+    const auto relay = in.read<Relay>();
+    return std::make_unique<ProxySession>(counters_, relay, in.read<bool>());
+}
+
+void Proxy::command(std::string_view text) {
+    settings_.backend = Endpoint::parse(text).value_or(settings_.backend);
+}
+
+void Proxy::save(Writer& out) const {
+    out(settings_.backend, counters_.sessions, counters_.connect_failures);
+}
+
+void Proxy::restore(Reader& in) {
+    in(settings_.backend, counters_.sessions, counters_.connect_failures);
+}
+
+}  // namespace pawl::hatcp

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "lib/hatcp/function.hh"
+#include "lib/tcp/stack.hh"
+
+namespace pawl::hatcp {
+
+// A shard's functions and their sessions: turns the stack's events into calls of Session::run().
+class Sessions {
+  public:
+    Sessions(const std::vector<Service>& services, const InterfaceConfig& interface,
+             tcp::Stack& stack, const Secret& secret, Digest& digest);
+
+    void command(size_t service, std::string_view text);
+    // Runs each session that has an event or a timer due, once.
+    void run();
+    Time next_deadline() const { return timers_.next_deadline(); }
+
+    size_t size() const { return slots_.size(); }
+    uint64_t failures() const { return failures_; }
+    const Function& function(size_t service) const { return *functions_.at(service).logic; }
+
+    void save(Writer& out) const;
+    void restore(Reader& in);
+    // Writes one session, picked by `turn`, for a digest.
+    void audit(Writer& out, uint64_t turn) const;
+
+  private:
+    friend class Sockets;
+    using Id = uint32_t;
+
+    struct Listener {
+        uint16_t port;
+        std::unique_ptr<Function> logic;
+    };
+    struct Slot {
+        std::unique_ptr<Session> logic;
+        std::vector<Socket> sockets;
+        Time wake_at = never;
+        uint16_t service = 0;
+        bool ready = false;
+
+        void save(Writer& out) const;
+    };
+
+    Id open(tcp::Stack::Id connection);
+    void make_ready(Id id);
+    void run_one(Id id);
+    bool guarded(auto call);
+
+    const InterfaceConfig& interface_;
+    tcp::Stack& stack_;
+    const Secret& secret_;
+    Digest& digest_;
+
+    std::vector<Listener> functions_;
+    Slab<Slot> slots_;
+    uint64_t randoms_drawn_ = 0;
+    uint64_t failures_ = 0;
+
+    TimerWheel timers_;
+    std::vector<Id> ready_;
+};
+
+}  // namespace pawl::hatcp

@@ -1,0 +1,101 @@
+#include "lib/hatcp/shard.hh"
+
+namespace pawl::hatcp {
+namespace {
+
+constexpr std::array<uint8_t, 4> snapshot_magic = {'P', 'A', 'W', 'L'};
+constexpr uint64_t entries_per_audit = 64;
+
+}  // namespace
+
+uint64_t ShardConfig::digest() const {
+    Writer out;
+    out(interface, tcp, services);
+    return fast_hash(out.bytes(), 0);
+}
+
+Shard::Shard(ShardConfig config, const Secret& secret, Time quiet_until)
+    : config_(std::move(config)),
+      secret_(secret),
+      interface_(config_.interface, digest_),
+      stack_(config_.tcp, secret_, interface_),
+      sessions_(config_.services, config_.interface, stack_, secret_, digest_) {
+    stack_.stay_quiet_until(quiet_until);
+}
+
+Shard::Shard(ShardConfig config, Bytes snapshot) : Shard(std::move(config), Secret()) {
+    Reader in(snapshot);
+    if (in.read<std::array<uint8_t, 4>>() != snapshot_magic) throw DecodeError("not a snapshot");
+    if (in.read<uint32_t>() != snapshot_version) throw DecodeError("an unknown snapshot version");
+    in(secret_, digest_, now_, entries_, interface_);
+    stack_.restore(in);
+    sessions_.restore(in);
+    in.expect_end();
+}
+
+void Shard::save(Writer& out) const {
+    out(snapshot_magic, snapshot_version, secret_, digest_, now_, entries_, interface_);
+    stack_.save(out);
+    sessions_.save(out);
+}
+
+void Shard::apply(const Entry& entry, std::vector<Frame>* output) {
+    now_ = std::max(now_, entry.time);
+    interface_.begin(now_, output);
+    stack_.begin(now_);
+    if (entry.takeover) stack_.take_over();
+    for (const Command& command : entry.commands) sessions_.command(command.service, command.text);
+    for (const Slice& frame : entry.frames) receive(frame);
+    // After the input, which may be the very ACK that a timer was waiting for.
+    stack_.expire();
+    sessions_.run();
+    stack_.flush();
+    interface_.finish();
+    if (++entries_ % entries_per_audit == 0) audit();
+}
+
+Time Shard::next_deadline() const {
+    return std::min(
+        {stack_.next_deadline(), sessions_.next_deadline(), interface_.next_deadline()});
+}
+
+void Shard::receive(const Slice& frame) {
+    const ParsedFrame parsed(frame.bytes());
+    if (parsed.kind == ParsedFrame::Kind::tcp) {
+        const auto offset = static_cast<size_t>(parsed.payload.data() - frame.bytes().data());
+        stack_.receive(parsed.flow(), parsed.tcp, frame.sub(offset, parsed.payload.size()));
+    } else if (parsed.kind == ParsedFrame::Kind::icmp) {
+        receive_icmp(parsed);
+    } else if (parsed.kind == ParsedFrame::Kind::arp) {
+        interface_.receive_arp(parsed.arp);
+    }
+}
+
+void Shard::receive_icmp(const ParsedFrame& frame) {
+    if (frame.icmp.type == IcmpHeader::Type::echo_request) return interface_.answer_echo(frame);
+    if (frame.icmp.type != IcmpHeader::Type::unreachable) return;
+
+    // RFC 792 promises eight bytes of the quoted segment: its ports and sequence number.
+    const auto quoted = Ipv4Header::parse(frame.payload);
+    if (!quoted || quoted->protocol != Ipv4Header::Protocol::tcp) return;
+    const Bytes segment = frame.payload.subspan(quoted->header_size);
+    if (segment.size() < 8) return;
+    const Flow flow{{quoted->source, load<uint16_t>(segment, 0)},
+                    {quoted->destination, load<uint16_t>(segment, 2)}};
+    const Seq sequence(load<uint32_t>(segment, 4));
+    if (frame.icmp.code == IcmpHeader::fragmentation_needed) {
+        stack_.packet_too_big(flow, sequence, frame.icmp.next_hop_mtu);
+    } else {
+        stack_.unreachable(flow, sequence);
+    }
+}
+
+// Finds state that differs but has not yet shown in the output.
+void Shard::audit() {
+    Writer sample(Writer::Payload::size_only);
+    stack_.audit(sample, entries_ / entries_per_audit);
+    sessions_.audit(sample, entries_ / entries_per_audit);
+    digest_.add(sample.bytes());
+}
+
+}  // namespace pawl::hatcp

@@ -1,0 +1,92 @@
+#pragma once
+
+#include "lib/base/metrics.hh"
+#include "lib/hatcp/sessions.hh"
+
+namespace pawl::hatcp {
+
+// Raise it with any change that makes a shard answer the same log differently.
+inline constexpr uint32_t behaviour_version = 1;
+// Raise it with any change to a fields() or save() that a shard reaches.
+inline constexpr uint32_t snapshot_version = 1;
+
+// The settings that all nodes of a group share.
+struct ShardConfig {
+    InterfaceConfig interface;
+    tcp::Config tcp{};
+    std::vector<Service> services{};
+
+    uint64_t digest() const;
+};
+
+struct Command {
+    uint16_t service = 0;
+    std::string text;
+
+    void fields(auto& archive) { archive(service, text); }
+};
+
+// One step of the log. An entry with nothing in it is a tick of the clock.
+struct Entry {
+    Time time{};
+    bool takeover = false;
+    std::vector<Command> commands{};
+    std::vector<Slice> frames{};  // Addressed to us, with their checksums already checked.
+};
+
+// A TCP stack and the functions on it, as a deterministic state machine: two shards with the same
+// state that apply the same entries have the same state and the same output.
+class Shard {
+  public:
+    struct Counters {
+        tcp::Counters tcp;
+        uint64_t unroutable = 0;
+        uint64_t sessions_failed = 0;
+
+        void each(auto visit) {
+            tcp.each(visit);
+            visit("unroutable", unroutable);
+            visit("sessions_failed", sessions_failed);
+        }
+    };
+
+    // An empty shard, whose clock starts at Time(). It resets nothing before `quiet_until`.
+    Shard(ShardConfig config, const Secret& secret, Time quiet_until = {});
+    // Throws DecodeError.
+    Shard(ShardConfig config, Bytes snapshot);
+    Shard(const Shard&) = delete;
+    Shard& operator=(const Shard&) = delete;
+
+    // Appends the frames to send to `output`, or builds none if it is null.
+    void apply(const Entry& entry, std::vector<Frame>* output);
+    // When an entry is next needed, even an empty one.
+    Time next_deadline() const;
+    Time now() const { return now_; }
+
+    // Covers every header sent and every byte that a function wrote, and samples of the state.
+    uint64_t digest() const { return digest_.value(); }
+    void save(Writer& out) const;
+
+    const tcp::Stack& stack() const { return stack_; }
+    const Sessions& sessions() const { return sessions_; }
+    Counters counters() const {
+        return {stack_.counters(), interface_.unroutable(), sessions_.failures()};
+    }
+
+  private:
+    void receive(const Slice& frame);
+    void receive_icmp(const ParsedFrame& frame);
+    void audit();
+
+    ShardConfig config_;
+    Secret secret_;
+    Digest digest_;
+    Time now_{};
+    uint64_t entries_ = 0;
+
+    Interface interface_;
+    tcp::Stack stack_;
+    Sessions sessions_;
+};
+
+}  // namespace pawl::hatcp

@@ -1,0 +1,118 @@
+#include "lib/hatcp/sockets.hh"
+
+#include "lib/hatcp/sessions.hh"
+
+namespace pawl::hatcp {
+namespace {
+
+tcp::Stack::Id id_of(Socket socket) {
+    return static_cast<tcp::Stack::Id>(socket);
+}
+
+}  // namespace
+
+const tcp::Connection& Sockets::view(Socket socket) const {
+    const auto& held = sessions_.slots_[session_].sockets;
+    if (std::ranges::find(held, socket) == held.end()) {
+        throw std::logic_error("the session does not hold this socket");
+    }
+    return sessions_.stack_.connection(id_of(socket));
+}
+
+tcp::Connection& Sockets::use(Socket socket) {
+    view(socket);
+    return sessions_.stack_.touch(id_of(socket));
+}
+
+std::optional<Socket> Sockets::connect(const Endpoint& remote) {
+    const InterfaceConfig& interface = sessions_.interface_;
+    if (!interface.reaches(remote.address) || remote.port == 0) return std::nullopt;
+    const auto sources = interface.sources.empty() ? std::span(&interface.address.address, 1)
+                                                   : std::span(interface.sources);
+    const auto id = sessions_.stack_.connect(sources, remote, session_);
+    if (!id) return std::nullopt;
+    return sessions_.slots_[session_].sockets.emplace_back(Socket{*id});
+}
+
+bool Sockets::at_end(Socket socket) const {
+    return view(socket).receiver().finished() && readable(socket) == 0;
+}
+
+size_t Sockets::peek(Socket socket, MutableBytes out) const {
+    const size_t count = std::min(out.size(), readable(socket));
+    view(socket).receiver().queue().copy_out(0, out.first(count));
+    return count;
+}
+
+size_t Sockets::read(Socket socket, MutableBytes out) {
+    return discard(socket, peek(socket, out));
+}
+
+size_t Sockets::discard(Socket socket, size_t most) {
+    const size_t count = std::min(most, readable(socket));
+    if (count == 0) return 0;
+    tcp::Receiver& receiver = use(socket).receiver();
+    receiver.queue().drop_front(count);
+    receiver.consumed(sessions_.stack_.context(), count);
+    return count;
+}
+
+size_t Sockets::writable(Socket socket) const {
+    const tcp::Connection& connection = view(socket);
+    if (connection.state() == tcp::State::closed || connection.sender().finishing()) return 0;
+    return connection.sender().space(sessions_.stack_.context());
+}
+
+size_t Sockets::room_to_write(Socket socket, size_t wanted) const {
+    if (wanted == 0) return 0;
+    if (view(socket).sender().finishing()) throw std::logic_error("a write after shutdown");
+    return std::min(wanted, writable(socket));
+}
+
+size_t Sockets::write(Socket socket, Bytes bytes) {
+    const Bytes fitting = bytes.first(room_to_write(socket, bytes.size()));
+    if (fitting.empty()) return 0;
+    // Forwarded bytes were checked on the channel, but these are the function's own work.
+    sessions_.digest_.add(fitting);
+    use(socket).sender().queue().append(fitting);
+    return fitting.size();
+}
+
+size_t Sockets::forward(Socket from, Socket to, size_t most) {
+    const size_t count = room_to_write(to, std::min(most, readable(from)));
+    if (count == 0) return 0;
+    tcp::Receiver& receiver = use(from).receiver();
+    receiver.queue().move_to(use(to).sender().queue(), count);
+    receiver.consumed(sessions_.stack_.context(), count);
+    return count;
+}
+
+void Sockets::shutdown(Socket socket) {
+    if (!view(socket).sender().finishing()) use(socket).sender().finish();
+}
+
+void Sockets::close(Socket socket) {
+    view(socket);
+    std::erase(sessions_.slots_[session_].sockets, socket);
+    sessions_.stack_.release(id_of(socket));
+}
+
+void Sockets::abort(Socket socket) {
+    use(socket).abort(sessions_.stack_.context());
+    close(socket);
+}
+
+Time Sockets::now() const {
+    return sessions_.stack_.context().now;
+}
+
+void Sockets::wake_at(Time time) {
+    sessions_.slots_[session_].wake_at = time;
+    sessions_.timers_.set(session_, time);
+}
+
+uint64_t Sockets::random() {
+    return sessions_.secret_.hash(Secret::Use::random, {}, sessions_.randoms_drawn_++);
+}
+
+}  // namespace pawl::hatcp

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "lib/tcp/connection.hh"
+
+namespace pawl::hatcp {
+
+class Sessions;
+
+// A connection's name, the same on every node. It may be saved.
+enum class Socket : uint32_t {};
+
+// One session's view of the replicated sockets. No call blocks. A socket that the session does not
+// hold, or a write after shutdown(), throws std::logic_error.
+class Sockets {
+  public:
+    Sockets(Sessions& sessions, uint32_t session) : sessions_(sessions), session_(session) {}
+
+    // Nothing when no connection or port is to be had. Bytes written meanwhile wait for the
+    // handshake, and a refusal shows in failure().
+    std::optional<Socket> connect(const Endpoint& remote);
+
+    const Flow& flow(Socket socket) const { return view(socket).flow(); }
+    bool connecting(Socket socket) const { return view(socket).handshaking(); }
+    tcp::Failure failure(Socket socket) const { return view(socket).failure(); }
+    // Nagle's rule is on until this turns it off.
+    void set_no_delay(Socket socket, bool on) { use(socket).sender().set_nagle(!on); }
+
+    // Bytes that arrived before a failure can still be read.
+    size_t readable(Socket socket) const { return view(socket).receiver().queue().size(); }
+    // The peer has finished sending, and all of it has been read.
+    bool at_end(Socket socket) const;
+    size_t peek(Socket socket, MutableBytes out) const;
+    size_t read(Socket socket, MutableBytes out);
+    size_t discard(Socket socket, size_t most = SIZE_MAX);
+
+    size_t writable(Socket socket) const;
+    size_t unacknowledged(Socket socket) const { return view(socket).sender().queue().size(); }
+    // These two return how much fitted. forward() reads and writes without a copy.
+    size_t write(Socket socket, Bytes bytes);
+    size_t forward(Socket from, Socket to, size_t most = SIZE_MAX);
+
+    // Ends our direction, after what is queued. Calling it again does nothing.
+    void shutdown(Socket socket);
+    // Both give the socket up. close() still delivers what is queued, and abort() resets.
+    void close(Socket socket);
+    void abort(Socket socket);
+
+    Time now() const;
+    // Runs the session at this time, or `never`. A session has one timer.
+    void wake_at(Time time);
+    uint64_t random();
+
+  private:
+    const tcp::Connection& view(Socket socket) const;
+    tcp::Connection& use(Socket socket);
+    size_t room_to_write(Socket socket, size_t wanted) const;
+
+    Sessions& sessions_;
+    uint32_t session_;
+};
+
+}  // namespace pawl::hatcp
