@@ -11,6 +11,7 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "elements/common/socket_buffers.hh"
 #include "elements/common/vnet_header.hh"
 
 namespace pawl {
@@ -74,8 +75,7 @@ PacketSocket::PacketSocket(NetInterface interface, Options options)
         enable(PACKET_AUXDATA, "ask for VLAN tags");
     }
     if (!options.outgoing) enable(PACKET_IGNORE_OUTGOING, "ignore outgoing frames");
-    enlarge_buffer(SO_RCVBUFFORCE, SO_RCVBUF);
-    enlarge_buffer(SO_SNDBUFFORCE, SO_SNDBUF);
+    enlarge_socket_buffers(fd(), socket_buffer_bytes);
 
     sockaddr_ll address{};
     address.sll_family = AF_PACKET;
@@ -155,14 +155,6 @@ void PacketSocket::fail(const char* action) const {
 void PacketSocket::enable(int option, const char* action) {
     const int on = 1;
     if (setsockopt(fd(), SOL_PACKET, option, &on, sizeof on) != 0) fail(action);
-}
-
-// Without CAP_NET_ADMIN, the size is capped by net.core.rmem_max or wmem_max.
-void PacketSocket::enlarge_buffer(int privileged_option, int option) {
-    const auto set = [&](int name) {
-        return setsockopt(fd(), SOL_SOCKET, name, &socket_buffer_bytes, sizeof(int)) == 0;
-    };
-    if (!set(privileged_option) && !set(option)) fail("enlarge a socket buffer");
 }
 
 void PacketSocket::add_membership(uint16_t type, std::span<const uint8_t> address,

@@ -69,7 +69,6 @@ class PacketSocket {
   private:
     [[noreturn]] void fail(const char* action) const;
     void enable(int option, const char* action);
-    void enlarge_buffer(int privileged_option, int option);
     void add_membership(uint16_t type, std::span<const uint8_t> address, const char* action);
 
     NetInterface interface_;

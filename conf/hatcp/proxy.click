@@ -1,0 +1,31 @@
+// A TCP proxy whose connections survive the death of its machine. Run it on two machines, with
+// SYNC and PEER swapped on the second:
+//
+//     pawl -u /run/pawl.sock proxy.click DEV=eth0 VIP=10.77.0.100/24 PORT=80 \
+//         BACKEND=10.77.0.20:80 SYNC=10.78.0.1:7400 PEER=10.78.0.2:7400 KEYFILE=/etc/pawl/key
+
+require(package "pawl");
+
+// The same on both machines.
+define($VIP       10.77.0.100/24,   // What clients connect to. Neither host may have it.
+       $PORT      80,
+       $BACKEND   10.77.0.20:80,
+       $GATEWAY   0.0.0.0,          // Needed for clients or a backend outside VIP's network.
+       $HEARTBEAT 20ms,
+       $TIMEOUT   80ms);            // This much silence on both links is a death.
+
+// For each machine.
+define($DEV       eth0,
+       $SYNC      10.78.0.1:7400,   // An address of this host, on any interface.
+       $PEER      10.78.0.2:7400,
+       $PRIORITY  100,              // Of two empty nodes, the higher starts as the primary.
+       $KEYFILE   /etc/pawl/key);   // 64 hex digits, the same on both: openssl rand -hex 32
+
+ha :: HATCP(DEV $DEV, VIP $VIP, GATEWAY $GATEWAY,
+            SYNC $SYNC, PEER $PEER, PRIORITY $PRIORITY, KEYFILE $KEYFILE,
+            HEARTBEAT $HEARTBEAT, TIMEOUT $TIMEOUT);
+
+// Add a line like this for each further port.
+proxy :: TCPProxy(ha, PORT $PORT, BACKEND $BACKEND);
+
+from :: PawlFromDevice($DEV, CLAIM ha) -> ha -> to :: PawlToDevice($DEV);

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <click/config.h>
+
+#include <click/args.hh>
+#include <click/confparse.hh>
+#include <click/timestamp.hh>
+#include <string_view>
+
+#include "lib/base/time.hh"
+#include "lib/net/address.hh"
+
+// Parsers for the library's types, for use in an Args chain: read("PEER", AddressArg(), peer).
+
+CLICK_DECLS
+
+inline std::string_view view_of(const String& text) {
+    return {text.data(), static_cast<size_t>(text.length())};
+}
+
+inline String click_string(std::string_view text) {
+    return {text.data(), static_cast<int>(text.size())};
+}
+
+struct AddressArg {
+    static bool parse(const String& text, pawl::IpAddress& result, const ArgContext& args) {
+        return parse_as(text, result, args, "an address, such as 10.0.0.1");
+    }
+    static bool parse(const String& text, pawl::Prefix& result, const ArgContext& args) {
+        return parse_as(text, result, args, "an address and prefix length, such as 10.0.0.1/24");
+    }
+    static bool parse(const String& text, pawl::Endpoint& result, const ArgContext& args) {
+        return parse_as(text, result, args, "an address and port, such as 10.0.0.1:80");
+    }
+    // Separated by spaces.
+    static bool parse(const String& text, std::vector<pawl::IpAddress>& result,
+                      const ArgContext& args) {
+        Vector<String> words;
+        cp_spacevec(cp_unquote(text), words);
+        for (const String& word : words) {
+            if (!parse(word, result.emplace_back(), args)) return false;
+        }
+        return true;
+    }
+
+  private:
+    template <class T>
+    static bool parse_as(const String& text, T& result, const ArgContext& args, const char* form) {
+        const auto parsed = T::parse(view_of(cp_unquote(text)));
+        if (parsed) {
+            result = *parsed;
+        } else {
+            args.error("expected %s", form);
+        }
+        return parsed.has_value();
+    }
+};
+
+struct DurationArg {
+    static bool parse(const String& text, pawl::Duration& result, const ArgContext& args) {
+        Timestamp time;
+        if (!DefaultArg<Timestamp>().parse(text, time, args)) return false;
+        result = pawl::Duration(time.usecval());
+        return true;
+    }
+};
+
+CLICK_ENDDECLS

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <click/config.h>
+
+#include <click/element.hh>
+
+#include "lib/hatcp/proxy.hh"
+
+CLICK_DECLS
+
+class HATCP;
+
+/*
+=c
+
+TCPProxy(STACK, PORT, BACKEND [, I<keywords> NODELAY])
+
+=s pawl
+
+relays the connections of one port to a backend
+
+=d
+
+Listens on PORT of the HATCP element STACK, and connects each client to BACKEND, an address and
+port. Half-closes and resets are passed on, after the bytes that came before them. If the backend
+cannot be reached, the client is reset. Use one TCPProxy for each port.
+
+BACKEND must be another machine: frames that leave by the device never reach the host's own kernel.
+
+=over 8
+
+=item NODELAY
+
+Boolean. Send small writes at once, without Nagle's rule. Default true.
+
+=back
+
+=h backend read/write
+
+The backend for new connections. Write it on the primary; the replica follows. The change lasts for
+as long as either node runs.
+
+=h sessions read-only
+
+Clients accepted so far.
+
+=h connect_failures read-only
+
+Clients that were reset because the backend could not be reached.
+
+=e
+
+  ha :: HATCP(DEV eth0, VIP 10.77.0.100/24, SYNC 10.78.0.1:7400, PEER 10.78.0.2:7400,
+              KEYFILE /etc/pawl/key);
+  TCPProxy(ha, PORT 443, BACKEND 10.77.0.20:443);
+  TCPProxy(ha, PORT 5432, BACKEND 10.77.0.21:5432);
+  PawlFromDevice(eth0, CLAIM ha) -> ha -> PawlToDevice(eth0);
+
+=a HATCP
+*/
+class TCPProxy final : public Element {
+  public:
+    const char* class_name() const override { return "TCPProxy"; }
+
+    int configure(Vector<String>& conf, ErrorHandler* errh) override;
+    void add_handlers() override;
+    int initialize(ErrorHandler* errh) override;
+
+  private:
+    enum Reading : uint8_t { backend, sessions, connect_failures };
+
+    int check_route(const pawl::Endpoint& target, ErrorHandler* errh) const;
+    static int check_not_host(const pawl::Endpoint& target, ErrorHandler* errh);
+    static String read_handler(Element* element, void* which);
+    static int write_backend(const String& text, Element* element, void*, ErrorHandler* errh);
+
+    HATCP* stack_ = nullptr;
+    uint16_t port_ = 0;
+    pawl::hatcp::Proxy::Settings settings_;
+};
+
+CLICK_ENDDECLS
