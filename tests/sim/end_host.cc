@@ -1,0 +1,123 @@
+#include "tests/sim/end_host.hh"
+
+namespace pawl::sim {
+
+EndHost::EndHost(Network& network, Checker& checker, const InterfaceConfig& interface,
+                 const tcp::Config& tcp, const Secret& secret)
+    : network_(network),
+      checker_(checker),
+      config_(interface),
+      secret_(secret),
+      interface_(interface, digest_),
+      stack_(tcp, secret_, interface_) {
+    network.attach(*this);
+}
+
+void EndHost::listen(uint16_t port, std::function<Script()> next_script) {
+    stack_.listen({config_.address.address, port});
+    next_script_ = std::move(next_script);
+}
+
+void EndHost::connect(const Endpoint& remote, const Script& script) {
+    to_connect_.emplace_back(remote, script);
+}
+
+void EndHost::nudge(size_t nth) {
+    talkers_[nth].write_at = {};
+    alarms_.set(nth, {});
+}
+
+Time EndHost::deadline() const {
+    if (!to_connect_.empty()) return {};
+    return std::min({stack_.next_deadline(), interface_.next_deadline(), alarms_.next_deadline()});
+}
+
+uint32_t EndHost::add_talker(const Script& script, Time now) {
+    talkers_.push_back({script, checker_.open(script.length), {}, now, now + script.read_delay});
+    return static_cast<uint32_t>(talkers_.size() - 1);
+}
+
+void EndHost::run(Time now) {
+    std::vector<Frame> output;
+    interface_.begin(now, &output);
+    stack_.begin(now);
+    for (const Arrival& arrival : std::exchange(inbox, {})) receive(arrival.frame);
+    stack_.expire();
+
+    for (const auto& [remote, script] : std::exchange(to_connect_, {})) {
+        const uint32_t index = add_talker(script, now);
+        talkers_[index].socket = stack_.connect(config_.owned(), remote, index);
+        if (!talkers_[index].socket) checker_.broke(talkers_[index].end);
+    }
+    while (auto event = stack_.next_event()) {
+        if (event->owner == tcp::Stack::nobody) {
+            event->owner = add_talker(next_script_(), now);
+            talkers_[event->owner].socket = event->id;
+            stack_.adopt(event->id, event->owner);
+        }
+        talk(event->owner, now);
+    }
+    for (const uint32_t index : alarms_.expire(now)) talk(index, now);
+
+    stack_.flush();
+    interface_.finish();
+    for (const Frame& frame : output) network_.send_frame(*this, frame);
+}
+
+void EndHost::receive(const Frame& frame) {
+    const ParsedFrame parsed(frame.data.bytes());
+    if (parsed.kind == ParsedFrame::Kind::arp) interface_.receive_arp(parsed.arp);
+    if (parsed.kind == ParsedFrame::Kind::tcp && config_.owns(parsed.ip.destination) &&
+        parsed.checksums_hold(frame.offload)) {
+        stack_.receive(parsed.flow(), parsed.tcp, Slice::copy_of(parsed.payload));
+    }
+}
+
+void EndHost::talk(uint32_t index, Time now) {
+    Talker& talker = talkers_[index];
+    if (!talker.socket) return;
+    tcp::Connection& connection = stack_.touch(*talker.socket);
+    if (now >= talker.read_at) read(talker, connection);
+    const bool failed = connection.failure() != tcp::Failure::none;
+    if (!failed) write(talker, connection, now);
+
+    const bool at_end = connection.receiver().finished() && connection.receiver().queue().empty();
+    const bool all_written = talker.written == talker.script.length;
+    if (all_written && (talker.script.closes_first || at_end)) connection.sender().finish();
+    if (failed || (at_end && all_written)) {
+        at_end&& all_written ? checker_.finished(talker.end) : checker_.broke(talker.end);
+        stack_.release(*talker.socket);
+        talker.socket.reset();
+        return;
+    }
+    alarms_.set(index, std::min(talker.read_at > now ? talker.read_at : never,
+                                talker.write_at > now ? talker.write_at : never));
+}
+
+void EndHost::read(Talker& talker, tcp::Connection& connection) {
+    ByteQueue& queue = connection.receiver().queue();
+    if (queue.empty()) return;
+    std::vector<uint8_t> bytes(queue.size());
+    queue.copy_out(0, bytes);
+    queue.drop_front(bytes.size());
+    connection.receiver().consumed(stack_.context(), bytes.size());
+    checker_.received(talker.end, bytes);
+    talker.heard = true;
+}
+
+void EndHost::write(Talker& talker, tcp::Connection& connection, Time now) {
+    const Script& script = talker.script;
+    tcp::Sender& sender = connection.sender();
+    sender.set_nagle(script.nagle);
+    while (now >= talker.write_at && (talker.heard || !script.answers)) {
+        std::vector<uint8_t> bytes(std::min({script.length - talker.written, script.largest_write,
+                                             sender.space(stack_.context())}));
+        if (bytes.empty()) return;
+        Checker::fill(talker.end, talker.written, bytes);
+        sender.queue().append(bytes);
+        talker.written += bytes.size();
+        talker.write_at = now + script.write_pause;
+    }
+}
+
+}  // namespace pawl::sim

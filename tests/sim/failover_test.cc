@@ -1,0 +1,105 @@
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+
+#include "tests/sim/schedule.hh"
+#include "tests/sim/world.hh"
+
+namespace pawl::sim {
+namespace {
+
+uint64_t from_environment(const char* name, uint64_t otherwise) {
+    const char* text = std::getenv(name);
+    return text != nullptr ? std::stoull(text) : otherwise;
+}
+
+TEST(Failover, SurvivesRandomFaultSchedules) {
+    const uint64_t first = from_environment("PAWL_SEED", 1);
+    const uint64_t count = from_environment("PAWL_SCHEDULES", 1000);
+    uint64_t live_crashes = 0;
+    for (uint64_t seed = first; seed < first + count; ++seed) {
+        const ScheduleResult result = run_schedule(seed);
+        ASSERT_EQ(result.problem, "")
+            << result.journal << "Replay it with PAWL_SEED=" << seed
+            << " PAWL_SCHEDULES=1 pawl-unit --gtest_filter=Failover.SurvivesRandomFaultSchedules";
+        live_crashes += result.live_crashes;
+    }
+    EXPECT_GE(live_crashes, count / 100 * 50);
+}
+
+TEST(Failover, ASeedReplaysExactly) {
+    EXPECT_EQ(run_schedule(7).journal, run_schedule(7).journal);
+    EXPECT_NE(run_schedule(7).journal, run_schedule(8).journal);
+}
+
+// A request and its answer, with `victim` powered off after `steps` events.
+struct CrashedExchange {
+    CrashedExchange(const Setup& setup, bool primary, unsigned losses, unsigned steps)
+        : world(setup) {
+        world.server_script = {.length = 3000, .answers = true};
+        EXPECT_TRUE(world.start());
+        world.client.connect(service, {.length = 100, .closes_first = false});
+
+        NodeHost& victim = primary ? world.primary() : world.replica();
+        const auto closed = [&] {
+            return world.server.conversations() == 1 && world.checker.all_ended() &&
+                   world.client.stack().open_count() + world.server.stack().open_count() == 0;
+        };
+        world.run_until([&] { return steps-- == 0 || closed(); });
+        interrupted = !closed();
+        if ((losses & 1) != 0) world.network.lose_in_flight(victim, Link::sync);
+        if ((losses & 2) != 0) world.network.lose_in_flight(victim, Link::data);
+        victim.power_off();
+        world.run_until(closed, 2min);
+    }
+
+    World world;
+    bool interrupted;
+};
+
+TEST(Failover, SurvivesACrashAtEveryStepOfAnExchange) {
+    for (const bool primary : {true, false}) {
+        for (unsigned losses = 0; losses < 4; ++losses) {
+            unsigned step = 0;
+            for (;; ++step) {
+                SCOPED_TRACE(testing::Message() << "primary " << primary << ", losses " << losses
+                                                << ", step " << step);
+                CrashedExchange run({}, primary, losses, step);
+                ASSERT_EQ(run.world.checker.verdict(), "") << run.world.journal;
+                ASSERT_EQ(run.world.checker.bytes_checked(), 3100U);
+                ASSERT_EQ(run.world.client.stack().counters().resets_received, 0U);
+                ASSERT_EQ(run.world.server.stack().counters().resets_received, 0U);
+                if (!run.interrupted) break;
+            }
+            EXPECT_GT(step, 50U);
+        }
+    }
+}
+
+TEST(Failover, TheCheckerFailsWithoutOutputCommit) {
+    unsigned broken_exchanges = 0;
+    for (unsigned step = 0;; ++step) {
+        const CrashedExchange run({.output_commit = false}, true, 1, step);
+        if (!run.world.checker.verdict().empty()) ++broken_exchanges;
+        if (!run.interrupted) break;
+    }
+    EXPECT_GT(broken_exchanges, 0U);
+
+    uint64_t seed = 1;
+    while (seed <= 1000 && !run_schedule(seed, false).problem.starts_with("end ")) ++seed;
+    EXPECT_LE(seed, 1000U);
+}
+
+TEST(Failover, TheCheckerFailsWithoutAReplica) {
+    World world;
+    world.a.power_on();
+    world.client.connect(service, {.length = 1000, .largest_write = 10, .write_pause = 50ms});
+    ASSERT_TRUE(world.run_until([&] { return world.checker.bytes_checked() > 1100; }));
+    world.a.power_off();
+    world.a.power_on();
+    EXPECT_NE(world.finish(), "");
+    EXPECT_EQ(world.checker.wrong_byte(), "");
+}
+
+}  // namespace
+}  // namespace pawl::sim

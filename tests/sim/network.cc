@@ -1,0 +1,95 @@
+#include "tests/sim/network.hh"
+
+#include <algorithm>
+
+namespace pawl::sim {
+
+void Network::send_frame(Machine& from, const Frame& frame) {
+    const auto header = EthernetHeader::parse(frame.data.bytes());
+    if (!header || from.cut(Link::data)) return;
+    ports_[header->source] = &from;
+    const auto port = ports_.find(header->destination);
+    for (Machine* to : machines_) {
+        if (to == &from || (port != ports_.end() && port->second != to)) continue;
+        if (!refuse_oversized(from, *to, frame)) launch(from, *to, Link::data, frame);
+    }
+}
+
+// Plays the router in front of a narrow path.
+bool Network::refuse_oversized(Machine& from, Machine& to, const Frame& frame) {
+    if (frame.data.size() <= to.path_mtu) return false;
+    const ParsedFrame big(frame.data.bytes());
+    size_t size = big.network.size();
+    if (frame.offload.segment_size != 0) size += frame.offload.segment_size - big.payload.size();
+    if (size <= to.path_mtu) return false;
+
+    const Bytes quote = big.network.first(Ipv4Header::size + 8);
+    const Ipv4Header ip{big.ip.destination, big.ip.source, Ipv4Header::Protocol::icmp,
+                        static_cast<uint16_t>(IcmpHeader::size + quote.size())};
+    std::vector<uint8_t> error(EthernetHeader::size + Ipv4Header::size + ip.payload_size);
+    EthernetHeader{big.ethernet.source, big.ethernet.destination, big.ethernet.type}.write(error);
+    ip.write(MutableBytes(error).subspan(EthernetHeader::size));
+    const MutableBytes icmp = MutableBytes(error).last(ip.payload_size);
+    icmp[0] = static_cast<uint8_t>(IcmpHeader::Type::unreachable);
+    icmp[1] = IcmpHeader::fragmentation_needed;
+    store<uint16_t>(icmp, 6, to.path_mtu);
+    std::ranges::copy(quote, &icmp[IcmpHeader::size]);
+    store<uint16_t>(icmp, 2, Checksum().add(icmp).finish());
+    launch(to, from, Link::data, {Slice::copy_of(error)});
+    return true;
+}
+
+void Network::send_sync(Machine& from, Machine& to, Bytes datagram) {
+    if (from.cut(Link::sync)) return;
+    Slice copy = Slice::copy_of(datagram);
+    if (random_.percent(sync.damage_percent)) {
+        copy.writable()[random_.next() % copy.size()] ^= 1 << random_.next() % 8;
+    }
+    launch(from, to, Link::sync, {std::move(copy)});
+}
+
+void Network::launch(Machine& from, Machine& to, Link link, const Frame& frame) {
+    const LinkQuality& quality = link == Link::data ? data : sync;
+    if (random_.percent(quality.loss_percent)) {
+        ++lost;
+        return;
+    }
+    for (int copies = random_.percent(quality.duplicate_percent) ? 2 : 1; copies > 0; --copies) {
+        const Duration delay = quality.delay + random_.between(0us, quality.jitter);
+        flights_.emplace(now_ + delay, Flight{&from, &to, {link, frame}});
+    }
+}
+
+void Network::lose_in_flight(const Machine& from, Link link) {
+    std::erase_if(flights_, [&](const auto& entry) {
+        return entry.second.from == &from && entry.second.arrival.link == link;
+    });
+}
+
+bool Network::step(Time limit) {
+    Machine* first = nullptr;
+    Time due = flights_.empty() ? never : flights_.begin()->first;
+    for (Machine* machine : machines_) {
+        const Time wake =
+            std::max(std::min(machine->wake_at_, machine->deadline()), machine->paused_until);
+        if (wake >= due) continue;
+        due = wake;
+        first = machine;
+    }
+    now_ = std::max(now_, std::min(due, limit));
+    if (due > limit) return false;
+
+    if (first != nullptr) {
+        first->wake_at_ = never;
+        first->run(now_);
+        return true;
+    }
+    Flight flight = std::move(flights_.extract(flights_.begin()).mapped());
+    if (flight.to->cut(flight.arrival.link)) return true;
+    flight.to->inbox.push_back(std::move(flight.arrival));
+    // A machine takes a moment to wake, which is how batches form.
+    flight.to->wake_at_ = std::min(flight.to->wake_at_, now_ + random_.between(1us, 20us));
+    return true;
+}
+
+}  // namespace pawl::sim
