@@ -106,8 +106,10 @@ Expression compare_ethernet(const Primitive& primitive) {
 }
 
 Expression compare_protocol(const Primitive& primitive) {
+    require(primitive.value != any_transport, "expected a byte range, as in transp[0:2]");
     const bool plain = primitive.relation == Relation::equal && !primitive.mask;
     if (plain && primitive.protocol) return Expression::constant(true);  // The guard says it all.
+    require(primitive.value <= UINT8_MAX, "expected a single protocol, from 0 to 255");
     return compare(primitive, protocol_field);
 }
 

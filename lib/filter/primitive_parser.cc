@@ -338,12 +338,10 @@ class PrimitiveParser {
             }
             result_.value = std::exchange(result_.protocol, {});
         } else if (value_kind_ == Subject::none && result_.value > UINT8_MAX) {
-            return;
+            return;  // A number must not pass for tcp_or_udp.
         }
-        if (result_.value && result_.relation == Relation::equal &&
-            result_.mask.value_or(UINT8_MAX) == UINT8_MAX) {
+        if (result_.value && result_.relation == Relation::equal && !result_.mask) {
             result_.protocol = static_cast<uint32_t>(*result_.value);
-            result_.mask.reset();
         }
     }
 
