@@ -1,0 +1,22 @@
+import pytest
+
+from pawl_lab import paths
+from stock.runner import Runner
+from support.click_package import prefix_params
+
+
+@pytest.fixture
+def pawl(tmp_path):
+    return Runner(paths.pawl(), tmp_path)
+
+
+@pytest.fixture(params=prefix_params())
+def click(request, tmp_path):
+    """Each real Click or FastClick."""
+    return Runner(request.param / "bin/click", tmp_path)
+
+
+@pytest.fixture(params=[pytest.param(None, id="pawl"), *prefix_params()])
+def anywhere(request, pawl, tmp_path):
+    """`pawl`, and then each real Click or FastClick."""
+    return Runner(request.param / "bin/click", tmp_path) if request.param else pawl
