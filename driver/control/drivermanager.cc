@@ -6,6 +6,7 @@
 #include "driver/api/scan.hh"
 #include "driver/control/handler_call.hh"
 #include "driver/lang/variables.hh"
+#include "driver/runtime/run_failure.hh"
 #include "driver/runtime/wiring.hh"
 
 namespace pawl::driver {
@@ -72,9 +73,10 @@ void DriverManager::interrupted() {
 void DriverManager::resume() {
     started_ = true;
     timer_.unschedule();
-    PrefixErrorHandler errh(ErrorHandler::default_handler(), describe(*this) + ": ");
     while (next_ < script_.size()) {
+        PrefixErrorHandler errh(ErrorHandler::default_handler(), describe(*this) + ": ");
         perform(script_[next_++], &errh);
+        if (errh.nerrors() > 0) run_failed = true;
         if (!hurrying_ && (timer_.scheduled() || requests_awaited_ > 0)) return;
     }
     router()->scheduler().stop();
@@ -84,27 +86,26 @@ void DriverManager::perform(const Instruction& instruction, ErrorHandler* errh) 
     switch (instruction.verb) {
         case Verb::pause: requests_awaited_ = instruction.count; break;
         case Verb::wait: timer_.schedule_after(instruction.time); break;
-        case Verb::stop: next_ = script_.size(); break;
+        case Verb::write: write(instruction.operand, errh); break;
+        case Verb::read: read(instruction.operand, errh); break;
         case Verb::print: print(instruction.operand, true, errh); break;
         case Verb::printn: print(instruction.operand, false, errh); break;
-        case Verb::write: {
-            const int errors_before = errh->nerrors();
-            String value = expand(instruction.operand, errh);
-            if (errh->nerrors() != errors_before) break;
-            const HandlerRef found =
-                require_handler(*this, cp_shift_spacevec(value), Handler::f_write, errh);
-            if (found.handler) found.handler->call_write(value, found.element, errh);
-            break;
-        }
-        case Verb::read: {
-            const int errors_before = errh->nerrors();
-            String call = expand(instruction.operand, errh);
-            const String value = as_line(call_read(*this, call, errh));
-            if (errh->nerrors() != errors_before) break;
-            click_chatter("%s:\n%s", cp_shift_spacevec(call).c_str(), value.c_str());
-            break;
-        }
+        case Verb::stop: next_ = script_.size(); break;
     }
+}
+
+void DriverManager::write(const String& operand, ErrorHandler* errh) {
+    String value = expand(operand, errh);
+    const HandlerRef found =
+        require_handler(*this, cp_shift_spacevec(value), Handler::f_write, errh);
+    if (errh->nerrors() == 0) found.handler->call_write(value, found.element, errh);
+}
+
+void DriverManager::read(const String& operand, ErrorHandler* errh) {
+    String call = expand(operand, errh);
+    const String value = call_read(*this, call, errh);
+    if (errh->nerrors() == 0)
+        click_chatter("%s:\n%s", cp_shift_spacevec(call).c_str(), value.c_str());
 }
 
 void DriverManager::print(String operand, bool newline, ErrorHandler* errh) {
@@ -118,6 +119,7 @@ void DriverManager::print(String operand, bool newline, ErrorHandler* errh) {
         operand && !is_digit(operand[0]) && (is_word_char(operand[0]) || operand[0] == '@');
     operand = expand(operand, errh);
     String text = is_call ? call_read(*this, operand, errh) : cp_unquote(operand);
+    if (errh->nerrors() > 0) return;
     if (newline) text = text ? as_line(text) : "\n";
 
     FILE* file = path == "-" ? stdout : std::fopen(path.c_str(), append ? "ab" : "wb");

@@ -50,7 +50,8 @@ Stops the driver.
 =back
 
 C<$(HANDLER)> in an instruction stands for that handler's value. Click's other script instructions
-(variables, labels, arithmetic) are errors here.
+(variables, labels, arithmetic) are errors here. After an instruction fails the script goes on,
+and the exit status is 1.
 */
 class DriverManager final : public Element, private StopPolicy {
   public:
@@ -73,6 +74,8 @@ class DriverManager final : public Element, private StopPolicy {
     void interrupted() override;
     void resume();
     void perform(const Instruction& instruction, ErrorHandler* errh);
+    void write(const String& operand, ErrorHandler* errh);
+    void read(const String& operand, ErrorHandler* errh);
     void print(String operand, bool newline, ErrorHandler* errh);
     String expand(const String& text, ErrorHandler* errh) const;
 

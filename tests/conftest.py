@@ -1,0 +1,19 @@
+import pytest
+
+from pawl_lab import paths
+from support.click_package import prefix_params
+from support.host import Host
+
+
+@pytest.fixture
+def pawl(tmp_path):
+    """The bundled driver, working in the test's own directory."""
+    with Host(paths.pawl(), tmp_path) as driver:
+        yield driver
+
+
+@pytest.fixture(params=[pytest.param(None, id="pawl"), *prefix_params()])
+def host(request, tmp_path):
+    """The bundled driver, and then each installation in CLICK_PREFIX."""
+    with Host(request.param / "bin/click" if request.param else paths.pawl(), tmp_path) as driver:
+        yield driver
