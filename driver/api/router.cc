@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <exception>
-#include <ranges>
 
 #include "driver/api/names.hh"
 #include "driver/lang/pipeline.hh"
@@ -28,9 +27,8 @@ Router::Router(Scheduler& scheduler)
 }
 
 Router::~Router() {
-    for (Element* element : std::views::reverse(configure_order_)) {
-        element->cleanup(stages_[element->eindex()]);
-    }
+    std::ranges::reverse(configure_order_);
+    for (Element* element : configure_order_) element->cleanup(stages_[element->eindex()]);
     for (Element* element : elements_) delete element;
     delete root_;
     delete wiring_;

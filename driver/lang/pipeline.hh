@@ -16,7 +16,7 @@ using Variables = std::map<std::string, std::string>;
 struct Endpoint {
     int element;
     int port;
-    auto operator<=>(const Endpoint&) const = default;
+    auto operator<=>(const Endpoint&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct Connection {

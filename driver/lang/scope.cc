@@ -1,14 +1,20 @@
 #include "driver/lang/scope.hh"
 
-#include <algorithm>
-#include <ranges>
-
-#include "driver/api/scan.hh"
+#include <span>
 
 namespace pawl::driver {
 namespace {
 
 constexpr const char* boundary_names[] = {"input", "output"};
+
+// Whether a part between slashes is all digits, and would read as an element's position.
+bool has_numeric_part(const std::string& name) {
+    const std::string parts = name + '/';
+    for (size_t at = 0; at < parts.size(); at = parts.find('/', at) + 1) {
+        if (parts[parts.find_first_not_of("0123456789", at)] == '/') return true;
+    }
+    return false;
+}
 
 }  // namespace
 
@@ -35,9 +41,7 @@ int Scope::declare(const Mention& mention) {
         throw PipelineError(mention.landmark, "'" + mention.name + "' " + cause);
     };
     if (mention.named_class) fail("is a class, so it cannot name an element");
-    for (const auto part : std::views::split(mention.name, '/')) {
-        if (std::ranges::all_of(part, is_digit)) fail("cannot name an element: it is a number");
-    }
+    if (has_numeric_part(mention.name)) fail("cannot name an element: it is a number");
     if (const auto earlier = elements_.find(mention.name); earlier != elements_.end()) {
         const Node& node = body_.nodes[earlier->second];
         fail(node.type ? "is declared twice, first at " + node.landmark
@@ -101,7 +105,7 @@ int Scope::count_ports(const Boundary& boundary, bool is_output,
     const std::string name = boundary_names[is_output];
     const int node = boundary.nodes[is_output];
     std::set<int> used;
-    for (const auto& [from, to] : std::views::drop(body_.connections, boundary.first_connection)) {
+    for (const auto& [from, to] : std::span(body_.connections).subspan(boundary.first_connection)) {
         if ((is_output ? from : to).element == node) {
             throw PipelineError(landmark, "'" + name + "' is on the wrong side of an arrow");
         }

@@ -77,7 +77,8 @@ def test_bad_command_line(pawl, arguments, message):
 
 def test_manager_takes_stop_requests(host):
     script = """DriverManager(pause, print c.count, write s.reset, wait_stop, wait 1ms,
-        printn "total ", print "$(c.count)", print >out c.count, print >>out "end", stop, print "no")"""
+        printn "total ", print "$(c.count)", print >out c.count, print >>out "end",
+        stop, print "no")"""
     assert host.output("-e", COUNT + script) == "5\ntotal 10\n"
     assert (host.directory / "out").read_text() == "10\nend\n"
 

@@ -60,7 +60,7 @@ class Timestamp {
     String unparse() const;  // Seconds, with six decimals, or nine if it needs them.
 
     explicit operator bool() const { return nsec_ != 0; }
-    auto operator<=>(const Timestamp&) const = default;
+    auto operator<=>(const Timestamp&) const = default;  // NOLINT(modernize-use-nullptr)
     Timestamp operator+(Timestamp other) const { return make_nsec(nsec_ + other.nsec_); }
     Timestamp operator-(Timestamp other) const { return make_nsec(nsec_ - other.nsec_); }
     Timestamp& operator+=(Timestamp other) { return *this = *this + other; }
