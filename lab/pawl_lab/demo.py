@@ -12,12 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import LabError, nginx, scenarios
-from .lab import SWITCH, Lab
+from .lab import Lab
 from .settings import Settings
 
 MIB = 1 << 20
 SIZE = 64 * MIB
-# The client's link is slowed to this, so that there is something to watch.
+# Each sender's link is slowed to this, so that there is something to watch.
 MEGABITS = 100
 POWER_OFF_AT = 0.4
 SAMPLE_SECONDS = 0.004
@@ -98,8 +98,9 @@ def print_roles(lab: Lab) -> None:
 
 def start_transfers(lab: Lab) -> list[Transfer]:
     client, server = lab.host("client"), lab.host("server")
-    client.limit_rate("eth0", MEGABITS)
-    lab.host(SWITCH).limit_rate(lab.port("client"), MEGABITS)
+    # Linux keeps its own queue short. One in the switch would fill, and delay the other's ACKs.
+    for sender in (client, server):
+        sender.limit_rate("eth0", MEGABITS)
     url = f"http://{lab.plan.facts['service']}"
     served, fetched = nginx.docroot(lab) / "download", lab.directory / "download"
     offered, stored = lab.directory / "upload", nginx.docroot(lab) / "upload"
