@@ -4,6 +4,7 @@ from contextlib import ExitStack
 import pytest
 
 from pawl_lab.lab import Lab
+from support.click_package import click_package  # noqa: F401
 
 pytest.register_assert_rewrite("failover.rig")
 

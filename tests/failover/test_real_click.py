@@ -2,10 +2,8 @@
 
 from pathlib import Path
 
-from support.click_package import click_package  # noqa: F401
 
-
-def test_power_off(make_rig, click_package):  # noqa: F811
+def test_power_off(make_rig, click_package):
     rig = make_rig(CLICK=click_package.prefix, CLICKPATH=click_package.directory)
     for node in rig.lab.nodes():
         (pid,) = rig.lab.host(node).processes()
