@@ -53,7 +53,7 @@ class StockElement : public BatchElement {
 
     // Exposes a variable for writing too. `changed` runs after each write that `parser` accepts.
     template <typename T, typename Parser = DefaultArg<T>>
-    void expose_setting(const char* name, T& variable, std::function<void()> changed = {},
+    void expose_setting(const char* name, T& variable, const std::function<void()>& changed = {},
                         Parser parser = Parser()) {
         expose(name, variable);
         on_write(name, [=, this, &variable](const String& text, ErrorHandler* errh) {
