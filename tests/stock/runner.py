@@ -2,13 +2,12 @@
 
 import re
 import struct
-import subprocess
 from dataclasses import dataclass, field
-from pathlib import Path
+
+from support.host import Host
 
 MICROSECONDS, NANOSECONDS = 0xA1B2C3D4, 0xA1B23C4D
 ETHERNET, RAW_IP = 1, 101
-TIMEOUT = 60
 
 # What Click and FastClick say about their own buffers and modes.
 CLICK_NOTICE = re.compile(r"^expensive Packet::|batch|^Warning ?!", re.IGNORECASE)
@@ -47,21 +46,14 @@ class Outcome:
     handlers: dict = field(default_factory=dict)
 
 
-@dataclass
-class Runner:
-    program: Path
-    directory: Path
-
+class Runner(Host):
     @property
     def is_fastclick(self):
         return (self.program.parent.parent / "include/click/batchelement.hh").exists()
 
     def execute(self, pipeline, *flags):
         (self.directory / "test.click").write_text(pipeline)
-        command = [self.program, *flags, "test.click"]
-        return subprocess.run(
-            command, cwd=self.directory, capture_output=True, text=True, timeout=TIMEOUT
-        )
+        return self.run(*flags, "test.click")
 
     def script(self, pipeline, steps=("pause",), read=(), flags=()):
         """Takes the DriverManager steps, and then reads the handlers."""
