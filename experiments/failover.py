@@ -1,8 +1,6 @@
 """The longest stall that any of many busy connections sees when a node is powered off."""
 
 import argparse
-import socket
-import struct
 import time
 
 import _report as report
@@ -12,7 +10,6 @@ from pawl_lab.traffic import ENDLESS, Traffic
 
 TARGET_MS = 300
 PORT = 9000
-SO_MAX_PACING_RATE = 47
 # Long enough for a stall of several retransmission timeouts to show.
 WATCH_SECONDS = 1.5
 
@@ -24,13 +21,6 @@ def watch(traffic: Traffic) -> float:
     return traffic.take_longest_stall() * 1000
 
 
-def pace(traffic: Traffic, bytes_per_second: int) -> None:
-    """Each sender paces itself. A shaper on the link would add stalls of its own."""
-    rate = struct.pack("L", bytes_per_second)
-    for end in traffic.ends():
-        end.connection.setsockopt(socket.SOL_SOCKET, SO_MAX_PACING_RATE, rate)
-
-
 def trial(victim: str, options: argparse.Namespace) -> tuple[float, float]:
     """The longest stall with no fault, and then across the power-off."""
     settings = Settings.parse([*options.settings, f"BACKEND={pair.SERVER}:{PORT}"])
@@ -38,11 +28,9 @@ def trial(victim: str, options: argparse.Namespace) -> tuple[float, float]:
         server = pair.add_endpoints(lab, settings)
         pair.add_nodes(lab, settings, "hatcp/proxy.click")
         with Traffic(lab.host("client"), server, PORT, options.write_size) as traffic:
-            traffic.connect((pair.VIP, 80), options.connections)
-            traffic.wait_delivered()
-            if options.megabits:
-                pace(traffic, options.megabits * 125_000 // options.connections)
+            traffic.pause = (options.pause or 0) / 1000
             traffic.send(ENDLESS)
+            traffic.connect((pair.VIP, 80), options.connections)
             watch(traffic)  # Slow start is not what is measured.
             calm = watch(traffic)
             if not pair.is_protected(lab, "node1"):
@@ -58,7 +46,7 @@ def main() -> None:
     for name, default in (("--connections", 100), ("--write-size", 16384)):
         parser.add_argument(name, type=report.positive, default=default, help=f"default: {default}")
     parser.add_argument(
-        "--megabits", type=report.positive, help="limit the load to this many Mbit/s each way"
+        "--pause", type=report.positive, metavar="MS", help="wait this long after each write"
     )
     options = parser.parse_args()
 

@@ -51,6 +51,7 @@ class End:
     sent_fin: bool = False
     received_fin: bool = False
     error: str | None = None
+    next_write: float = 0
     last_arrival: float = 0
     longest_stall: float = 0
 
@@ -115,6 +116,8 @@ class Traffic:
         self._lock = threading.Lock()
         self.clients = Side("client", self._lock)
         self.servers = Side("server", self._lock)
+        # Seconds that each end waits after a write.
+        self.pause = 0.0
         self._client = client
         self._chunk = min(chunk, CHUNK)
         self.listener = server.call(lambda: socket.create_server(("", port), backlog=4096))
@@ -259,6 +262,7 @@ class Traffic:
     def _interest(side: Side, end: End) -> int:
         read = side.reading and not end.received_fin
         write = (end.owed or side.closing) and not end.sent_fin
+        write = write and time.monotonic() >= end.next_write
         return 0 if end.error else select.POLLIN * read | select.POLLOUT * write
 
     def _serve(self, side: Side, end: End, events: int) -> None:
@@ -270,6 +274,7 @@ class Traffic:
                 end.receive()
             if events & select.POLLOUT and end.owed:
                 end.send(self._chunk)
+                end.next_write = time.monotonic() + self.pause
             elif events & select.POLLOUT and side.closing:
                 end.connection.shutdown(socket.SHUT_WR)
                 end.sent_fin = True
