@@ -30,6 +30,11 @@ void Congestion::start(CongestionControl algorithm, uint32_t mss) {
     window_ = initial_window();
 }
 
+void Congestion::set_mss(uint32_t mss) {
+    mss_ = mss;
+    window_ = std::max(window_, mss);  // Or no segment would ever fit.
+}
+
 uint32_t Congestion::initial_window() const {
     return std::min(10 * mss_, std::max(2 * mss_, 14600U));  // RFC 6928 2
 }
@@ -41,7 +46,14 @@ uint64_t Congestion::per_window(uint64_t amount, uint32_t& credit) const {
     return amount / window_;
 }
 
+void Congestion::sample(Duration rtt, Seq upto, Seq next) {
+    if (threshold_ != no_threshold) return;
+    hystart_.sample(rtt, upto, next);
+    if (hystart_.finished()) threshold_ = window_;
+}
+
 void Congestion::grow(uint32_t acknowledged, Time now, Duration rtt) {
+    if (threshold_ == no_threshold) acknowledged = hystart_.growth(acknowledged);
     if (in_slow_start()) {
         const uint32_t step = std::min(acknowledged, threshold_ - window_);
         window_ = capped(uint64_t{window_} + step);
@@ -99,6 +111,7 @@ void Congestion::restart() {
     threshold_ = std::max(threshold_, window_ / 4 * 3);  // RFC 2861 3.2
     window_ = std::min(window_, initial_window());
     epoch_ = never;
+    hystart_ = {};
 }
 
 }  // namespace pawl::tcp

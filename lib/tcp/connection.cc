@@ -136,7 +136,8 @@ Time Connection::keep_alive_at(const Config& config) const {
         sender_.deadline() != never) {
         return never;
     }
-    return last_heard_ + config.keep_alive + keep_alive_probes_ * keep_alive_interval;
+    return keep_alive_probes_ == 0 ? last_heard_ + config.keep_alive
+                                   : last_keep_alive_ + keep_alive_interval;
 }
 
 Time Connection::deadline(const Config& config) const {
@@ -162,6 +163,7 @@ void Connection::expire(Context& context) {
     } else if (silent) {
         ++context.counters.keep_alive_probes;
         ++keep_alive_probes_;
+        last_keep_alive_ = context.now;
         send_probe(context);
     }
 }

@@ -75,8 +75,9 @@ class Connection {
 
     void fields(auto& archive) {
         archive(flow_, origin_, agreement_, sender_, receiver_, state_, failure_, state_timer_,
-                syn_sent_at_, last_heard_, recent_timestamp_, recent_timestamp_at_, path_mtu_until_,
-                challenges_since_, challenges_, attempts_, keep_alive_probes_, orphan_, suspended_);
+                syn_sent_at_, last_heard_, last_keep_alive_, recent_timestamp_,
+                recent_timestamp_at_, path_mtu_until_, challenges_since_, challenges_, attempts_,
+                keep_alive_probes_, orphan_, suspended_);
     }
 
   private:
@@ -116,6 +117,7 @@ class Connection {
     Time state_timer_ = never;
     Time syn_sent_at_ = never;  // `never` once repeated, when an answer no longer times it.
     Time last_heard_{};
+    Time last_keep_alive_{};
     Seq recent_timestamp_;  // TS.Recent
     Time recent_timestamp_at_{};
     Time path_mtu_until_ = never;

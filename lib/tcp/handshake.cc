@@ -24,7 +24,8 @@ Origin Origin::keyed(const Secret& secret, const Flow& flow, Time now) {
 
 uint8_t window_scale(const Config& config) {
     uint8_t scale = 0;
-    while (config.receive_buffer >> scale > UINT16_MAX && scale < TcpHeader::max_window_scale) {
+    // With a coarser unit, a starved buffer's window could round to zero and stay there.
+    while (config.receive_buffer >> scale > UINT16_MAX && 1U << scale < starved_buffer / 2) {
         ++scale;
     }
     return scale;

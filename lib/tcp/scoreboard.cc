@@ -5,7 +5,8 @@
 namespace pawl::tcp {
 namespace {
 
-// Past this many ranges, new ones join the last. Past twice as many, SACK blocks are ignored.
+// Past this many ranges, new ones join the last. Past twice as many, SACK blocks are ignored
+// and retransmissions join their neighbours.
 constexpr size_t max_ranges = 1024;
 
 }  // namespace
@@ -62,6 +63,7 @@ void Scoreboard::resent(SeqRange range, Time now) {
         part.sent = now;
         part.repeated = true;
     });
+    if (ranges_.size() >= 2 * max_ranges) merge(true);
 }
 
 void Scoreboard::acknowledge(Seq upto, Delivery& delivery) {
@@ -83,14 +85,19 @@ void Scoreboard::sack(SeqRange block, Delivery& delivery) {
         if (part.fate != delivered) note_delivery(part, delivery);
         set_fate(part, delivered);
     });
-    merge_delivered();
+    merge(false);
 }
 
-void Scoreboard::merge_delivered() {
+// Joins delivered neighbours. When crowded it joins all of one fate, at the later of their times.
+void Scoreboard::merge(bool crowded) {
     size_t kept = 0;
     for (const Range& range : ranges_) {
-        if (kept != 0 && range.fate == delivered && ranges_[kept - 1].fate == delivered) {
-            ranges_[kept - 1].end = range.end;
+        if (kept != 0 && range.fate == ranges_[kept - 1].fate &&
+            (crowded || range.fate == delivered)) {
+            Range& last = ranges_[kept - 1];
+            last.end = range.end;
+            last.sent = std::max(last.sent, range.sent);
+            last.repeated = true;  // It no longer has one time to measure from.
         } else {
             ranges_[kept++] = range;
         }

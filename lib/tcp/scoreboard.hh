@@ -58,7 +58,7 @@ class Scoreboard {
     void for_each_in(SeqRange span, auto visit);
     void set_fate(Range& range, Fate fate);
     void note_delivery(const Range& range, Delivery& delivery);
-    void merge_delivered();
+    void merge(bool crowded);
 
     Fifo<Range> ranges_;  // In order, with no gaps.
     std::array<uint32_t, 3> bytes_{};

@@ -36,28 +36,35 @@ void Sender::on_ack(Context& context, const Ack& ack) {
     const bool advances = upto != unacknowledged_;
     const bool was_closed = window_ == 0;
     const bool window_changed = update_window(ack);
+    const bool repeats = !advances && ack.bare && !window_changed;
     // A peer that answers with a closed window is alive, however long it stays closed.
     if (window_ == 0 || outstanding() == 0) retries_ = 0;
 
     Scoreboard::Delivery delivery{context.now, round_trip_.least()};
     scoreboard_.acknowledge(upto, delivery);
-    if (sack_) read_sacks(ack.header, delivery);
+    if (sack_ && ack.header.sack_count != 0) read_sacks(ack.header, delivery);
     if (!delivery.rtt && advances) delivery.rtt = ack.echoed_rtt;
-    if (delivery.rtt) round_trip_.sample(*delivery.rtt);
+    if (delivery.rtt) {
+        round_trip_.sample(*delivery.rtt);
+        congestion_.sample(*delivery.rtt, upto, next_);
+        backoff_ = 0;  // No sooner, or a path that has slowed is never measured (RFC 6298 5).
+    }
 
     if (probe_end_ && upto >= *probe_end_) {
         // RFC 8985 7.4.2: unless the probe proves a duplicate, it repaired a real loss.
-        const bool duplicate = reports_duplicate(ack.header);
+        const bool duplicate =
+            reports_duplicate(ack.header) || (repeats && ack.header.sack_count == 0);
         if (!duplicate && upto > *probe_end_) congestion_.on_loss(congestion_.window());
         if (duplicate || upto > *probe_end_) probe_end_.reset();
     }
 
+    if (was_closed && window_ != 0) backoff_ = 0;
     if (advances) {
         advance(context, upto);
     } else if (was_closed && window_ != 0) {
         // What went into the closed window was dropped, and the timer has backed off.
         resend_all();
-    } else if (!sack_ && ack.bare && !window_changed && window_ != 0 && outstanding() != 0) {
+    } else if (!sack_ && repeats && window_ != 0 && outstanding() != 0) {
         count_duplicate();
     }
     detect_loss(context);
@@ -75,7 +82,12 @@ bool Sender::update_window(const Ack& ack) {
 }
 
 void Sender::read_sacks(const TcpHeader& header, Scoreboard::Delivery& delivery) {
-    for (const SeqRange& block : header.sacks()) {
+    // Lowest first, or two new blocks in one ACK would look like reordering (RFC 8985 6.2).
+    decltype(header.sack_blocks) blocks;
+    blocks.fill({next_, next_});
+    std::ranges::copy(header.sacks(), blocks.begin());
+    std::ranges::sort(blocks, {}, [&](SeqRange block) { return block.start - unacknowledged_; });
+    for (const SeqRange& block : blocks) {
         if (block.start.within(header.acknowledgment + 1, next_ + 1) && block.start < next_ &&
             block.end.within(block.start + 1, next_)) {
             scoreboard_.sack(block, delivery);
@@ -87,7 +99,7 @@ void Sender::advance(Context& context, Seq upto) {
     const uint32_t acknowledged = upto - unacknowledged_;
     queue_.drop_front(std::min<size_t>(acknowledged, queue_.size()));  // The FIN is not queued.
     unacknowledged_ = upto;
-    backoff_ = retries_ = 0;
+    retries_ = 0;
     urgent_ = Urgent::none;
 
     // A window that went unused has not been tested, so it does not grow (RFC 7661 4.3).
@@ -109,7 +121,7 @@ void Sender::advance(Context& context, Seq upto) {
         duplicates_ = 0;
     }
 
-    timeout_at_ = outstanding() == 0 ? never : context.now + round_trip_.timeout();
+    timeout_at_ = outstanding() == 0 ? never : context.now + round_trip_.timeout(backoff_);
     arm_tail_probe(context.now);
 }
 
@@ -150,7 +162,7 @@ Sender::Expiry Sender::expire(Context& context) {
     if (probe_at_ <= context.now) {
         probe_at_ = never;
         urgent_ = Urgent::tail_probe;
-        timeout_at_ = context.now + round_trip_.timeout();
+        timeout_at_ = context.now + round_trip_.timeout(backoff_);
     }
     return timeout_at_ <= context.now ? time_out(context) : Expiry::nothing;
 }

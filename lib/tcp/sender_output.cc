@@ -94,10 +94,7 @@ std::optional<SeqRange> Sender::choose_new(uint32_t unit, uint32_t burst, Urgent
 }
 
 Sender::Segment Sender::send_new(Context& context, SeqRange range, uint32_t unit, bool probe) {
-    if (outstanding() == 0) {
-        backoff_ = 0;
-        timeout_at_ = context.now + round_trip_.timeout();
-    }
+    if (outstanding() == 0) timeout_at_ = context.now + round_trip_.timeout(backoff_);
     const Segment segment = describe(range, unit);
     next_ = range.end;
     fin_sent_ = segment.fin;

@@ -126,12 +126,13 @@ Origin Stack::origin_for(const Flow& flow, std::optional<Seq> after) const {
 std::optional<Seq> Stack::evict(const Flow& flow) {
     const Id* found = flows_.find(flow);
     if (found == nullptr) return std::nullopt;
-    const Seq end = connection(*found).sender().next();
-    change(*found, [&](Connection& old) {
-        old.flush(context_);  // Its last ACK may be due in this very round.
-        old.forget();
-    });
-    return end;
+    // No event: connect() may come after the round's last one, and it would outlive its slot.
+    const Id id = *found;
+    Connection& old = touch(id);
+    old.flush(context_);  // Its last ACK may be due in this very round.
+    old.forget();
+    account(id);
+    return old.sender().next();
 }
 
 void Stack::packet_too_big(const Flow& flow, Seq quoted, uint16_t mtu) {
