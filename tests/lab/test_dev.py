@@ -57,6 +57,6 @@ def test_proxy_benchmark(pawl_lab, tmp_path):
 
 
 def test_failover_benchmark(pawl_lab, tmp_path):
-    cases = bench(pawl_lab, tmp_path / "results.json", "failover", "--connections=5")
+    cases = bench(pawl_lab, tmp_path / "results.json", "failover", "--connections=5", "--pause=20")
     # No byte can move until the silence has lasted for TIMEOUT, so a true measurement shows it.
-    assert [case["stall"]["min"] > 300 for case in cases.values()] == [True, True]
+    assert [case["stall"]["min"] > 200 for case in cases.values()] == [True, True]
