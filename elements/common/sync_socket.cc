@@ -75,11 +75,7 @@ void SyncSocket::send(Bytes datagrams, size_t datagram_size) {
         const int error = send_once(datagrams, static_cast<uint16_t>(datagram_size));
         if (error != EIO && error != EINVAL && error != EMSGSIZE) return;
     }
-    while (!datagrams.empty()) {
-        const Bytes datagram = datagrams.first(std::min(datagram_size, datagrams.size()));
-        send_once(datagram, 0);
-        datagrams = datagrams.subspan(datagram.size());
-    }
+    for_each_piece(datagrams, datagram_size, [&](Bytes datagram) { send_once(datagram, 0); });
 }
 
 int SyncSocket::send_once(Bytes datagrams, uint16_t segment_size) {
@@ -109,13 +105,8 @@ void SyncSocket::receive(const std::function<void(MutableBytes)>& deliver) {
     }
     const int count = recvmmsg(fd(), messages.data(), batch, 0, nullptr);
     for (int i = 0; i < count; ++i) {
-        MutableBytes rest(&buffers_[i * buffer_size], messages[i].msg_len);
-        const size_t size = joined_size(messages[i].msg_hdr, rest.size());
-        while (!rest.empty()) {
-            const MutableBytes datagram = rest.first(std::min(size, rest.size()));
-            deliver(datagram);
-            rest = rest.subspan(datagram.size());
-        }
+        const MutableBytes joined(&buffers_[i * buffer_size], messages[i].msg_len);
+        for_each_piece(joined, joined_size(messages[i].msg_hdr, joined.size()), std::cref(deliver));
     }
 }
 

@@ -14,6 +14,14 @@ inline Bytes as_bytes(std::string_view text) {
     return {reinterpret_cast<const uint8_t*>(text.data()), text.size()};
 }
 
+// Calls `visit` with each piece of `size` bytes. The last may be shorter.
+template <class Byte>
+void for_each_piece(std::span<Byte> bytes, size_t size, auto visit) {
+    for (size_t at = 0; at < bytes.size(); at += size) {
+        visit(bytes.subspan(at, size < bytes.size() - at ? size : bytes.size() - at));
+    }
+}
+
 // Network byte order. The caller has checked the bounds.
 template <std::unsigned_integral T>
 T load(Bytes bytes, size_t at) {

@@ -59,19 +59,18 @@ uint64_t LogSender::append(const Record& record) {
         const size_t datagrams = (carried + body_size - 1) / body_size;
         Train train{appended_, appended_ + datagrams,
                     Slice::allocate(carried + datagrams * Envelope::overhead)};
-        for (MutableBytes room = train.datagrams.writable(); !room.empty();) {
-            const MutableBytes datagram = room.first(std::min(room.size(), options_.datagram_size));
-            room = room.subspan(datagram.size());
-            source.copy_to(Envelope::body(datagram));
-            const auto sealed =
-                static_cast<uint16_t>(std::min(to_seal, Envelope::body(datagram).size()));
-            to_seal -= sealed;
-            peer_.seal({.kind = Envelope::Kind::log,
-                        .sealed = sealed,
-                        .stream = stream_,
-                        .sequence = appended_++},
-                       datagram);
-        }
+        for_each_piece(
+            train.datagrams.writable(), options_.datagram_size, [&](MutableBytes datagram) {
+                source.copy_to(Envelope::body(datagram));
+                const auto sealed =
+                    static_cast<uint16_t>(std::min(to_seal, Envelope::body(datagram).size()));
+                to_seal -= sealed;
+                peer_.seal({.kind = Envelope::Kind::log,
+                            .sealed = sealed,
+                            .stream = stream_,
+                            .sequence = appended_++},
+                           datagram);
+            });
         left -= carried;
         backlog_ += train.datagrams.size();
         trains_.push_back(std::move(train));

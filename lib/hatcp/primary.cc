@@ -126,11 +126,9 @@ void Primary::start_stream(Time now) {
                              group_.counters.sync_retransmits);
     Writer snapshot;
     shard_->save(snapshot);
-    for (Bytes rest = snapshot.bytes(); !rest.empty();) {
-        const Bytes part = rest.first(std::min(rest.size(), snapshot_part_size));
+    for_each_piece(snapshot.bytes(), snapshot_part_size, [&](Bytes part) {
         log.append(make_record(RecordKind::snapshot_part, Slice::copy_of(part)));
-        rest = rest.subspan(part.size());
-    }
+    });
     log.append(make_record(RecordKind::snapshot_end, now + clock_offset_));
     snapshot_size_ = log.backlog();
     enter(Phase::loading, now);

@@ -78,8 +78,10 @@ void EndHost::talk(uint32_t index, Time now) {
     if (!talker.socket) return;
     tcp::Connection& connection = stack_.touch(*talker.socket);
     if (now >= talker.read_at) read(talker, connection);
+    if (connection.failure() == tcp::Failure::none) write(talker, connection, now);
+    if (talker.script.aborts && connection.sender().queue().empty())
+        connection.abort(stack_.context());
     const bool failed = connection.failure() != tcp::Failure::none;
-    if (!failed) write(talker, connection, now);
 
     const bool at_end = connection.receiver().finished() && connection.receiver().queue().empty();
     const bool all_written = talker.written == talker.script.length;

@@ -17,6 +17,7 @@ struct Script {
     bool answers = false;      // It writes only once it has read something.
     bool closes_first = true;  // Otherwise it waits for the other's end of stream.
     bool nagle = false;
+    bool aborts = false;  // It resets, once all that it wrote is acknowledged.
 };
 
 // An unreplicated client or server, which reports all that it reads to the checker.

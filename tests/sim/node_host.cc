@@ -44,12 +44,10 @@ void NodeHost::run(Time now) {
 }
 
 void NodeHost::send_sync(Bytes datagrams, size_t datagram_size) {
-    while (!datagrams.empty()) {
-        const Bytes datagram = datagrams.first(std::min(datagram_size, datagrams.size()));
+    for_each_piece(datagrams, datagram_size, [&](Bytes datagram) {
         if (tap) tap(datagram);
         network_.send_sync(*this, *peer, datagram);
-        datagrams = datagrams.subspan(datagram.size());
-    }
+    });
 }
 
 void NodeHost::log(std::string_view message) {

@@ -1,0 +1,214 @@
+#include <gtest/gtest.h>
+
+#include "lib/hatcp/proxy.hh"
+#include "tests/sim/world.hh"
+
+namespace pawl::sim {
+namespace {
+
+using hatcp::Role;
+
+// About two seconds of steady traffic each way.
+constexpr Script steady = {.length = 200'000, .largest_write = 100, .write_pause = 1ms};
+
+class Membership : public testing::Test {
+  protected:
+    void TearDown() override {
+        if (HasFailure()) ADD_FAILURE() << world.journal;
+    }
+
+    void open_streams() {
+        world.server_script = steady;
+        for (int i = 0; i < 3; ++i) world.client.connect(service, steady);
+        ASSERT_TRUE(world.run_until([&] { return world.checker.bytes_checked() > 10'000; }));
+    }
+    void start_with_traffic() {
+        ASSERT_TRUE(world.start());
+        open_streams();
+    }
+    Duration time_until(const std::function<bool()>& done) {
+        const Time start = world.network.now();
+        EXPECT_TRUE(world.run_until(done, 1min));
+        return world.network.now() - start;
+    }
+    void await_protection() {
+        time_until([&] { return world.is_protected(); });
+    }
+    bool logged(std::string_view text) const {
+        return world.journal.find(text) != std::string::npos;
+    }
+
+    World world;
+    NodeHost& a = world.a;
+    NodeHost& b = world.b;
+};
+
+TEST_F(Membership, TheHigherPriorityStartsAsPrimary) {
+    b.config.priority = 300;
+    ASSERT_TRUE(world.start());
+    EXPECT_TRUE(b.is(Role::primary));
+}
+
+TEST_F(Membership, ALoneNodeServesAndSaysThatItIsUnprotected) {
+    b.power_on();
+    open_streams();
+    EXPECT_EQ(world.finish(), "");
+    EXPECT_FALSE(b.node().is_protected());
+    EXPECT_TRUE(logged("unprotected"));
+}
+
+TEST_F(Membership, TheReplicaTakesOverWithinTheTimeout) {
+    start_with_traffic();
+    a.power_off();
+    EXPECT_LE(time_until([&] { return b.is(Role::primary); }), 81ms);
+    EXPECT_EQ(b.node().epoch(), 2U);
+    EXPECT_EQ(world.finish(), "");
+}
+
+TEST_F(Membership, LosingTheReplicaCostsOneTimeout) {
+    start_with_traffic();
+    b.power_off();
+    world.run_for(2ms);
+    const uint64_t before = world.checker.bytes_checked();
+    const Duration stall = 2ms + time_until([&] { return world.checker.bytes_checked() > before; });
+    EXPECT_GE(stall, 70ms);  // Nothing left while the replica might still have taken over.
+    EXPECT_LE(stall, 82ms);
+    EXPECT_EQ(a.node().counters().replicas_lost, 1U);
+    EXPECT_EQ(world.finish(), "");
+}
+
+TEST_F(Membership, ARestartedNodeNeverDisplacesItsPeerAndThenProtectsOldConnections) {
+    start_with_traffic();
+    a.power_off();
+    a.power_on();  // Well inside the timeout, and with the higher priority.
+    time_until([&] {
+        EXPECT_FALSE(a.is(Role::primary));
+        return a.is(Role::replica);
+    });
+    await_protection();
+    ASSERT_FALSE(world.checker.all_ended());
+    b.power_off();
+    EXPECT_EQ(world.finish(), "");
+}
+
+TEST_F(Membership, AnEmptyNodeThatStartedInIsolationGivesWay) {
+    b.power_on();
+    world.run_for(1s);
+    open_streams();
+    a.cut(Link::sync) = a.cut(Link::data) = true;
+    a.power_on();
+    time_until([&] { return a.is(Role::primary); });
+    a.cut(Link::sync) = a.cut(Link::data) = false;
+    await_protection();
+    EXPECT_TRUE(b.is(Role::primary));
+    EXPECT_EQ(world.finish(), "");
+}
+
+TEST_F(Membership, APausedPrimaryStepsDownAndRejoins) {
+    start_with_traffic();
+    a.paused_until = world.network.now() + 300ms;
+    time_until([&] { return a.is(Role::replica); });
+    EXPECT_EQ(a.node().counters().demotions, 1U);
+    EXPECT_EQ(world.finish(), "");
+}
+
+TEST_F(Membership, APauseOfBothNodesChangesNothing) {
+    start_with_traffic();
+    a.paused_until = b.paused_until = world.network.now() + 500ms;
+    EXPECT_EQ(world.finish(), "");
+    EXPECT_EQ(a.node().epoch(), 1U);
+    EXPECT_TRUE(world.is_protected());
+}
+
+TEST_F(Membership, WithoutTheSyncLinkNothingLeavesUntilTheReplicaHasSteppedDown) {
+    start_with_traffic();
+    a.cut(Link::sync) = true;
+    world.run_for(2ms);
+    const uint64_t before = world.checker.bytes_checked();
+    time_until([&] { return world.checker.bytes_checked() > before; });
+    EXPECT_TRUE(b.is(Role::joining));
+    EXPECT_EQ(world.finish(), "");
+    EXPECT_TRUE(b.is(Role::joining));
+
+    a.cut(Link::sync) = false;
+    await_protection();
+}
+
+TEST_F(Membership, AfterAFullPartitionTheNodeThatServedWins) {
+    for (const bool isolate_primary : {false, true}) {
+        if (!a.running()) world.start();
+        open_streams();
+        world.run_for(50ms);
+        NodeHost& isolated = isolate_primary ? world.primary() : world.replica();
+        isolated.cut(Link::sync) = isolated.cut(Link::data) = true;
+        world.run_for(600ms);
+        ASSERT_TRUE(a.is(Role::primary) && b.is(Role::primary));
+        isolated.cut(Link::sync) = isolated.cut(Link::data) = false;
+        await_protection();
+        EXPECT_TRUE(isolated.is(Role::replica));
+        EXPECT_EQ(world.finish(), "");
+    }
+}
+
+TEST_F(Membership, AStaleReplicaResetsWhatItCannotContinue) {
+    start_with_traffic();
+    b.paused_until = world.network.now() + 500ms;
+    world.run_for(400ms);
+    a.power_off();
+    b.inbox.clear();
+    EXPECT_NE(world.finish().find("broke"), std::string::npos);
+    EXPECT_EQ(world.checker.wrong_byte(), "");
+    EXPECT_GT(b.node().shard()->stack().counters().beyond_log, 0U);
+}
+
+TEST_F(Membership, APeerWithAnotherKeyIsCountedAndStaysOffTheAddress) {
+    b.config.key[0] ^= 1;
+    EXPECT_FALSE(world.start());
+    EXPECT_NE(a.is(Role::primary), b.is(Role::primary));
+    EXPECT_GT(a.node().counters().sync_rejected, 0U);
+    EXPECT_TRUE(logged("another key"));
+    EXPECT_TRUE(logged("another host answers"));
+}
+
+TEST_F(Membership, APeerWithAnotherConfigurationIsRefused) {
+    b.shard.services = {hatcp::Proxy::service(81, {backend})};
+    EXPECT_FALSE(world.start());
+    EXPECT_TRUE(b.is(Role::joining));
+    EXPECT_TRUE(logged("a: cannot replicate with the peer, which has another configuration"));
+    EXPECT_TRUE(logged("b: cannot replicate with the peer, which has another configuration"));
+}
+
+TEST_F(Membership, AReplicaThatDivergesSaysSoAndJoinsAgain) {
+    // It claims the same settings, but uses Nagle's rule.
+    b.shard.services[0].make = hatcp::Proxy::service(80, {backend, false}).make;
+    start_with_traffic();
+    time_until([&] { return b.node().counters().divergences == 1; });
+    EXPECT_FALSE(b.is(Role::replica));
+    EXPECT_TRUE(logged("diverged"));
+    await_protection();
+    EXPECT_EQ(world.finish(), "");
+}
+
+TEST_F(Membership, ReplayingAllOldSyncTrafficChangesNothing) {
+    std::vector<Slice> recording;
+    a.tap = [&](Bytes datagram) { recording.push_back(Slice::copy_of(datagram)); };
+    start_with_traffic();
+    a.tap = nullptr;
+    a.power_off();
+    a.power_on();
+    time_until([&] { return a.is(Role::replica); });
+    await_protection();
+
+    const uint64_t epoch = b.node().epoch();
+    for (const Slice& datagram : recording) {
+        world.network.send_sync(a, b, datagram.bytes());
+        world.network.send_sync(b, a, datagram.bytes());
+        world.run_for(100us);
+        ASSERT_TRUE(world.is_protected());
+    }
+    EXPECT_EQ(b.node().epoch(), epoch);
+    EXPECT_EQ(world.finish(), "");
+}
+
+}  // namespace
+}  // namespace pawl::sim

@@ -1,0 +1,28 @@
+#include <gtest/gtest.h>
+
+#include "tests/sim/idle.hh"
+
+namespace pawl::sim {
+namespace {
+
+TEST(Scale, AHundredThousandIdleSessionsAreSmallAndSurviveATakeover) {
+    constexpr size_t count = 100'000;
+    World world;
+    ASSERT_TRUE(world.start());
+    ASSERT_TRUE(open_idle_sessions(world, count));
+
+    // A session is two connections, and even so it fits.
+    const size_t each = power_off_and_weigh(world.a) / count;
+    EXPECT_GT(each, 2 * sizeof(tcp::Connection));
+    EXPECT_LE(each, 2048U);
+
+    world.run_for(100ms);
+    for (size_t nth = 0; nth < count; ++nth) world.server.nudge(nth);
+    EXPECT_TRUE(world.run_until(
+        [&] { return world.checker.bytes_checked() == 3 * count * idle_message_size; }, 10s));
+    EXPECT_EQ(world.checker.wrong_byte(), "");
+    EXPECT_EQ(world.b.node().shard()->stack().count(tcp::State::established), 2 * count);
+}
+
+}  // namespace
+}  // namespace pawl::sim
