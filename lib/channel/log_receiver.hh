@@ -14,6 +14,7 @@ class LogReceiver {
 
     // Throws DecodeError if the stream does not hold records.
     void receive(uint64_t sequence, Bytes body);
+    bool started() const { return next_ != 0; }
     // Sends an ack if anything has arrived since the last one.
     void acknowledge(Peer& peer, Wire& wire);
     // The records completed since the last call.

@@ -93,7 +93,7 @@ void LogSender::transmit(Time now) {
     // The last datagram alone: its ack names every gap before it.
     repeat(trains_[trains_sent_ - 1], sent_ - 1, sent_);
     probes_ = std::min(probes_ + 1, max_backoff);
-    probe_at_ = now + patience() + min_patience * (1 << probes_);
+    probe_at_ = now + std::min(patience() + min_patience * (1 << probes_), max_patience_);
 }
 
 void LogSender::on_ack(uint64_t position, Bytes body, Time now) {
@@ -109,7 +109,7 @@ void LogSender::on_ack(uint64_t position, Bytes body, Time now) {
             in_flight_ -= train.datagrams.size();
             // A train that waited behind a repair says nothing of the round trip.
             if (train.end == position && train.sent > last_repair_) {
-                round_trip_ += (now - train.sent - round_trip_) / 8;
+                round_trip_ += (std::min(now - train.sent, max_patience_) - round_trip_) / 8;
             }
         }
         probes_ = 0;
@@ -141,7 +141,7 @@ void LogSender::repeat(const Train& train, uint64_t first, uint64_t end) {
 }
 
 Duration LogSender::patience() const {
-    return std::max(2 * round_trip_, min_patience);
+    return std::min(std::max(2 * round_trip_, min_patience), max_patience_);
 }
 
 }  // namespace pawl::channel

@@ -14,8 +14,15 @@ class LogSender {
         bool seal_bulk = false;
     };
 
-    LogSender(Peer& peer, Wire& wire, uint32_t stream, Options options, uint64_t& retransmits)
-        : peer_(peer), wire_(wire), stream_(stream), options_(options), retransmits_(retransmits) {}
+    // Losses are repaired well within `timeout`, however slow the acks have been.
+    LogSender(Peer& peer, Wire& wire, uint32_t stream, Options options, Duration timeout,
+              uint64_t& retransmits)
+        : peer_(peer),
+          wire_(wire),
+          stream_(stream),
+          options_(options),
+          max_patience_(timeout / 4),
+          retransmits_(retransmits) {}
 
     // Returns the position just past the record.
     uint64_t append(const Record& record);
@@ -49,6 +56,7 @@ class LogSender {
     Wire& wire_;
     uint32_t stream_;
     Options options_;
+    Duration max_patience_;
     uint64_t& retransmits_;
 
     Fifo<Train> trains_;

@@ -18,6 +18,7 @@ class Follower {
 
     uint32_t stream() const { return stream_; }
     uint64_t epoch() const { return epoch_; }
+    bool has_read(uint32_t stream) const { return stream == stream_ && log_.started(); }
     bool in_sync() const { return in_sync_; }
     void describe(Status& status) const;
 

@@ -20,13 +20,14 @@ struct Status {
     Role role = Role::joining;
     uint16_t priority = 0;
     uint64_t epoch = 0;
-    uint64_t served = 0;  // Segments handled as the primary of this epoch.
-    uint32_t stream = 0;  // The log that a primary offers, or that a follower reads. Zero is none.
+    bool settled = false;  // A primary that has accepted connections, and is past its quiet period.
+    uint64_t served = 0;   // Segments handled as the primary of this epoch.
+    uint32_t stream = 0;   // The log that a primary offers, or that a follower reads. Zero is none.
     Progress progress = Progress::receiving;
     bool hears_sync = false;
 
     void fields(auto& archive) {
-        archive(behaviour, configuration, role, priority, epoch, served, stream, progress,
+        archive(behaviour, configuration, role, priority, epoch, settled, served, stream, progress,
                 hears_sync);
     }
 };
@@ -99,6 +100,8 @@ struct Group {
     bool status_changed = false;  // The peer should hear of it before the next heartbeat.
 };
 
+// An empty node may have raced one that has state, so at first it resets nothing.
+inline constexpr Duration quiet_period = 3s;
 // Saving or loading a large snapshot keeps a node silent for much longer than a timeout.
 inline constexpr Duration join_patience = 10s;
 

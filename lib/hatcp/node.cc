@@ -11,8 +11,6 @@ using channel::Envelope;
 using channel::Link;
 using Verdict = channel::Peer::Verdict;
 
-// An empty node may have raced one that has state, so at first it resets nothing.
-constexpr Duration quiet_period = 3s;
 constexpr Duration complaint_interval = 60s;
 
 // A heartbeat frame starts with the virtual address, so that other groups can ignore it.
@@ -48,7 +46,7 @@ void Node::receive_frame(Frame frame, Time now) {
         if (!admitted) return;
         primary->add_frame(std::move(frame.data), parsed.kind == ParsedFrame::Kind::tcp, now);
     } else if (parsed.kind == ParsedFrame::Kind::arp && claim_.conflicts(parsed.arp, now) &&
-               (!peer_status_ || now >= group_.peer.silent_at() + join_patience)) {
+               now >= group_.peer.silent_at() + group_.config.timeout) {
         complain("another host answers for the virtual address, and is not our peer: waiting", now);
     }
 }
@@ -112,7 +110,11 @@ void Node::on_status(const Status& peer, Time now) {
     }
     auto* primary = std::get_if<Primary>(&role_);
     if (primary == nullptr) return follow(peer, now);
-    if (peer.role == Role::primary) return meet_rival(peer, now);
+    if (peer.role == Role::primary) {
+        // It may be drawing traffic that it can only reset, so it hears from us at once.
+        if (!was_rival) group_.status_changed = true;
+        return meet_rival(peer, now);
+    }
     if (was_rival) claim_.announce(now);  // Its last frames may have drawn the address away.
     const bool linked = peer.hears_sync && group_.peer.heard_lately(Link::sync, now);
     primary->on_status(peer, linked && mismatch(peer).empty(), now);
@@ -127,7 +129,8 @@ void Node::follow(const Status& peer, Time now) {
         }
         return;
     }
-    claim_.probe_from(now + (peer.stream != 0 ? join_patience : group_.config.timeout));
+    const bool saving_snapshot = peer.stream != 0 && !follower.has_read(peer.stream);
+    claim_.probe_from(now + (saving_snapshot ? join_patience : group_.config.timeout));
     if (peer.stream == follower.stream() && peer.epoch == follower.epoch()) return;
     if (follower.in_sync()) {
         ++group_.counters.demotions;
@@ -150,8 +153,8 @@ void Node::meet_rival(const Status& peer, Time now) {
 bool Node::outranks(const Status& peer) const {
     const Status self = status(Time());
     const auto rank = [](const Status& of, channel::Incarnation incarnation) {
-        return std::tuple(of.role == Role::primary ? of.epoch : 0, of.served, of.priority,
-                          incarnation);
+        return std::tuple(of.role == Role::primary ? of.epoch : 0, of.settled, of.served,
+                          of.priority, incarnation);
     };
     return rank(self, group_.peer.self()) > rank(peer, group_.peer.incarnation());
 }
@@ -203,7 +206,7 @@ void Node::start_empty(Time now) {
     store<uint64_t>(key, 0, seed_.hash(Secret::Use::random, {}, 2 * shards_started_));
     store<uint64_t>(key, 8, seed_.hash(Secret::Use::random, {}, 2 * shards_started_ + 1));
     ++shards_started_;
-    // Always the first epoch, so that it loses to any node that has been serving.
+    // The first epoch, and not yet settled, so that it loses to any node that has been serving.
     role_.emplace<Primary>(group_,
                            std::make_unique<Shard>(group_.shard, Secret(key), Time(quiet_period)),
                            Time() - now, 1);

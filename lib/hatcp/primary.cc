@@ -47,6 +47,8 @@ Time Primary::tick_at() const {
 }
 
 void Primary::poll(Time now) {
+    settled_ =
+        now + clock_offset_ >= Time(quiet_period) && shard_->stack().counters().accepted != 0;
     watch_replica(now);
     if (has_input() || tick_at() <= now) execute(now);
     if (log_) log_->transmit(now);
@@ -123,7 +125,7 @@ void Primary::on_status(const Status& peer, bool may_join, Time now) {
 
 void Primary::start_stream(Time now) {
     auto& log = log_.emplace(group_.peer, group_.host, stream_, group_.config.log,
-                             group_.counters.sync_retransmits);
+                             group_.config.timeout, group_.counters.sync_retransmits);
     Writer snapshot;
     shard_->save(snapshot);
     for_each_piece(snapshot.bytes(), snapshot_part_size, [&](Bytes part) {
@@ -184,6 +186,7 @@ void Primary::enter(Phase phase, Time now) {
 void Primary::describe(Status& status) const {
     status.role = Role::primary;
     status.epoch = epoch_;
+    status.settled = settled_;
     status.served = served_;
     status.stream = phase_ == Phase::absent || phase_ == Phase::demoting ? 0 : stream_;
 }

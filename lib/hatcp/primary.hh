@@ -58,6 +58,7 @@ class Primary {
     std::unique_ptr<Shard> shard_;
     Duration clock_offset_;
     uint64_t epoch_;
+    bool settled_ = false;
     uint64_t served_ = 0;
     Entry pending_;
     std::vector<Frame> output_;

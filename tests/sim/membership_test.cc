@@ -47,6 +47,7 @@ TEST_F(Membership, TheHigherPriorityStartsAsPrimary) {
     b.config.priority = 300;
     ASSERT_TRUE(world.start());
     EXPECT_TRUE(b.is(Role::primary));
+    EXPECT_FALSE(logged("another host"));
 }
 
 TEST_F(Membership, ALoneNodeServesAndSaysThatItIsUnprotected) {
@@ -102,6 +103,46 @@ TEST_F(Membership, AnEmptyNodeThatStartedInIsolationGivesWay) {
     await_protection();
     EXPECT_TRUE(b.is(Role::primary));
     EXPECT_EQ(world.finish(), "");
+}
+
+TEST_F(Membership, ANodeThatStartedDuringAPauseGivesWayHoweverBusy) {
+    a.power_on();
+    world.client.connect(service, {.length = 20, .largest_write = 10, .write_pause = 10s});
+    world.run_for(5s);
+    a.paused_until = world.network.now() + 1s;
+    b.power_on();
+    time_until([&] { return b.is(Role::primary); });
+    for (int i = 0; i < 20; ++i) world.client.connect(service, {});
+    await_protection();
+    EXPECT_TRUE(a.is(Role::primary));
+    EXPECT_EQ(world.finish(), "");
+}
+
+TEST_F(Membership, AJoinerServesSoonIfThePrimaryDies) {
+    a.power_on();
+    b.power_on();
+    time_until([&] { return b.is(Role::replica); });
+    b.power_on();
+    time_until([&] { return b.node().shard() != nullptr; });
+    b.cut(Link::sync) = true;
+    world.run_for(30ms);
+    ASSERT_TRUE(b.is(Role::joining));
+    a.power_off();
+    EXPECT_LT(time_until([&] { return b.is(Role::primary); }), 1s);
+}
+
+TEST_F(Membership, ASlowJoinDoesNotSlowTheRepairOfLaterLosses) {
+    a.power_on();
+    b.power_on();
+    a.tap = [&](Bytes datagram) {
+        const bool is_log = datagram[1] == static_cast<uint8_t>(channel::Envelope::Kind::log);
+        if (is_log && b.paused_until == Time()) b.paused_until = world.network.now() + 1900ms;
+    };
+    await_protection();
+    world.network.sync.loss_percent = 5;
+    world.run_for(100s);
+    EXPECT_GT(a.node().counters().sync_retransmits, 0U);
+    EXPECT_EQ(a.node().counters().replicas_lost, 0U);
 }
 
 TEST_F(Membership, APausedPrimaryStepsDownAndRejoins) {

@@ -24,5 +24,19 @@ TEST(Scale, AHundredThousandIdleSessionsAreSmallAndSurviveATakeover) {
     EXPECT_EQ(world.b.node().shard()->stack().count(tcp::State::established), 2 * count);
 }
 
+TEST(Scale, SourcePortsInTimeWaitAreUsedAgain) {
+    World world;
+    world.a.shard.interface.sources = world.b.shard.interface.sources = {};
+    world.server_script = {.length = 4, .closes_first = false};
+    ASSERT_TRUE(world.start());
+    for (size_t opened = 1; opened <= 66'000; ++opened) {
+        world.client.connect(service, {.length = 4});
+        if (opened % 100 == 0) world.run_for(1ms);
+    }
+    EXPECT_EQ(world.finish(), "");
+    EXPECT_GT(world.a.node().shard()->stack().count(tcp::State::time_wait), 64'000U);
+    EXPECT_TRUE(world.is_protected());
+}
+
 }  // namespace
 }  // namespace pawl::sim

@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "lib/channel/log_receiver.hh"
 #include "lib/channel/log_sender.hh"
 #include "tests/sim/random.hh"
@@ -53,7 +55,7 @@ class Channel : public testing::Test {
         EXPECT_EQ(deliver(first.heartbeat({}).bytes(), second), Verdict::new_peer);
     }
     std::vector<Datagram> send(const Record& record, LogSender::Options options = {}) {
-        LogSender sender(a, wire, 1, options, retransmits);
+        LogSender sender(a, wire, 1, options, 80ms, retransmits);
         sender.append(record);
         sender.transmit(now);
         return wire.take();
@@ -142,7 +144,7 @@ TEST_F(Channel, TheWindowBoundsWhatIsUnacknowledged) {
 
 TEST_F(Channel, DeliversEveryRecordInOrderThroughHeavyLoss) {
     sim::Random random(4);
-    LogSender sender(a, wire, 1, {.datagram_size = 548}, retransmits);
+    LogSender sender(a, wire, 1, {.datagram_size = 548}, 80ms, retransmits);
     LogReceiver receiver(1);
     const auto carry = [&](Peer& to, auto handle) {
         auto datagrams = wire.take();
