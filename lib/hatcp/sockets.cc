@@ -53,7 +53,7 @@ size_t Sockets::discard(Socket socket, size_t most) {
     if (count == 0) return 0;
     tcp::Receiver& receiver = use(socket).receiver();
     receiver.queue().drop_front(count);
-    receiver.consumed(sessions_.stack_.context(), count);
+    receiver.consumed(sessions_.stack_.context());
     return count;
 }
 
@@ -83,7 +83,7 @@ size_t Sockets::forward(Socket from, Socket to, size_t most) {
     if (count == 0) return 0;
     tcp::Receiver& receiver = use(from).receiver();
     receiver.queue().move_to(use(to).sender().queue(), count);
-    receiver.consumed(sessions_.stack_.context(), count);
+    receiver.consumed(sessions_.stack_.context());
     return count;
 }
 

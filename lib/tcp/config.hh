@@ -16,7 +16,7 @@ struct Config {
     bool sack = true;
     CongestionControl congestion_control = CongestionControl::cubic;
 
-    // A connection's buffers grow towards these while it keeps them busy.
+    // A connection's buffers follow its rate, up to these.
     uint32_t receive_buffer = 4 << 20;
     uint32_t send_buffer = 4 << 20;
     // Past this much payload in all buffers together, each shrinks to `starved_buffer`.

@@ -152,6 +152,7 @@ void Connection::receive_data(Context& context, Seq sequence, Slice payload, boo
         sequence + payload.size() > receiver_.next()) {
         return abort(context);  // Nobody will read it (RFC 9293 3.6.1).
     }
+    receiver_.fit_window(context, sender_.round_trip().least());
     receiver_.receive(context, sequence, std::move(payload), fin);
     if (state_ == State::time_wait && fin) state_timer_ = context.now + time_wait_duration;
 }

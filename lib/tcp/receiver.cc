@@ -4,11 +4,13 @@ namespace pawl::tcp {
 namespace {
 
 constexpr size_t max_islands = 256;
+constexpr Duration min_period = 20ms;  // Shorter ones would take a burst for a rate.
+constexpr Duration min_rtt = 5ms;      // Covers scheduling delays, which dwarf a LAN's round trip.
 
 }  // namespace
 
 void Receiver::start(Seq first, uint32_t window, uint8_t scale) {
-    next_ = last_acknowledged_ = first;
+    next_ = last_acknowledged_ = period_first_ = first;
     window_end_ = first + window;
     scale_ = scale;
 }
@@ -108,11 +110,21 @@ void Receiver::discard_out_of_order() {
     island_bytes_ = 0;
 }
 
-void Receiver::consumed(const Context& context, size_t count) {
-    // Only a reader that keeps up earns a larger window.
-    if (queue_.empty()) {
-        capacity_ = std::min<size_t>(capacity_ + count, context.config.receive_buffer);
-    }
+// Room for what arrives in four of the path's shortest round trips. A lone fast connection gets a
+// large window, but many that share a bottleneck do not fill its queue, which would raise their
+// senders' timeouts and so the stall at a takeover.
+void Receiver::fit_window(const Context& context, Duration least_rtt) {
+    const Duration elapsed = context.now - period_start_;
+    if (elapsed < std::max(least_rtt, min_period)) return;
+    const uint64_t wanted =
+        uint64_t{next_ - period_first_} * 4 * std::max(least_rtt, min_rtt) / elapsed;
+    capacity_ = std::min<uint64_t>(std::max<uint64_t>(wanted, initial_buffer),
+                                   context.config.receive_buffer);
+    period_start_ = context.now;
+    period_first_ = next_;
+}
+
+void Receiver::consumed(const Context& context) {
     const uint32_t offered = window_end_ - next_;
     const uint32_t possible = possible_window_end(context) - next_;
     if (!finished_ && possible > offered && possible / 2 >= offered) request_ack();

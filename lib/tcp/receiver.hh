@@ -19,10 +19,11 @@ class Receiver {
     // Bytes in order. The application takes from the front, and then calls consumed().
     ByteQueue& queue() { return queue_; }
     const ByteQueue& queue() const { return queue_; }
-    void consumed(const Context& context, size_t count);
+    void consumed(const Context& context);
 
     // Takes what is new and within the window.
     void receive(Context& context, Seq sequence, Slice data, bool fin);
+    void fit_window(const Context& context, Duration least_rtt);
     void discard_out_of_order();
 
     enum class AckNeed : uint8_t {
@@ -41,8 +42,8 @@ class Receiver {
 
     void fields(auto& archive) {
         archive(queue_, islands_, island_bytes_, arrivals_, next_, window_end_, last_acknowledged_,
-                fin_, duplicate_, capacity_, ack_at_, last_data_, scale_, ack_need_, interactive_,
-                finished_);
+                fin_, duplicate_, capacity_, period_first_, period_start_, ack_at_, last_data_,
+                scale_, ack_need_, interactive_, finished_);
     }
 
   private:
@@ -72,6 +73,8 @@ class Receiver {
     std::optional<Seq> fin_;
     std::optional<SeqRange> duplicate_;  // To report in the next ACK (RFC 2883).
     uint32_t capacity_ = initial_buffer;
+    Seq period_first_;  // With period_start_, measures the rate of arrival.
+    Time period_start_{};
 
     Time ack_at_ = never;
     Time last_data_{};

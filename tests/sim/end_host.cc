@@ -102,7 +102,7 @@ void EndHost::read(Talker& talker, tcp::Connection& connection) {
     std::vector<uint8_t> bytes(queue.size());
     queue.copy_out(0, bytes);
     queue.drop_front(bytes.size());
-    connection.receiver().consumed(stack_.context(), bytes.size());
+    connection.receiver().consumed(stack_.context());
     checker_.received(talker.end, bytes);
     talker.heard = true;
 }

@@ -87,7 +87,7 @@ size_t Host::read(Stack::Id id, size_t most) {
     const size_t size = std::min(most, queue.size());
     expect_stream(queue, 0, receiver.next() - queue.size() - (receiver.finished() ? 1 : 0), size);
     queue.drop_front(size);
-    receiver.consumed(stack.context(), size);
+    receiver.consumed(stack.context());
     return size;
 }
 

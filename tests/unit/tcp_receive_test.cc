@@ -81,13 +81,21 @@ TEST_F(TcpReceive, TheWindowClosesAndOpensInLargeSteps) {
     EXPECT_EQ(last().window, 1000);
 }
 
-TEST_F(TcpReceive, TheScaledWindowGrowsForAReaderThatKeepsUp) {
+TEST_F(TcpReceive, TheScaledWindowFollowsWhatArrivesInARoundTrip) {
     establish("wscale 0");
     in(". 1:1025 ack 1");
     EXPECT_EQ(last().window << 7, initial_buffer - 1024);
+    in(". 1025:64001 ack 1");
+    read(64000);
+    wait(100ms);
+    in(". 64001:65025 ack 1");
+    EXPECT_EQ(last().window << 7, 4 * 64000 - 1024);
+
+    // At a trickle, the edge stays where it was offered.
     read(1024);
-    in(". 1025:2049 ack 1");
-    EXPECT_EQ(last().window << 7, initial_buffer);
+    wait(1s);
+    in(". 65025:67073 ack 1");
+    EXPECT_EQ(last().window << 7, 4 * 64000 - 1024 - 2048);
 }
 
 TEST_F(TcpReceive, MemoryLimit) {
