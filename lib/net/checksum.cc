@@ -1,7 +1,7 @@
 #include "lib/net/checksum.hh"
 
-#include <endian.h>
 #include <cstring>
+#include <endian.h>
 
 namespace pawl {
 namespace {

@@ -126,6 +126,9 @@ void Connection::resume(Context& context) {
     // A peer that got our last ACK in TIME_WAIT has gone, and would answer with a reset.
     if (state_ == State::closed || state_ == State::time_wait) return;
     if (handshaking()) return send_syn(context);
+    // A sender whose whole window was lost in the outage can then send something new. Our SACK of
+    // that makes it repeat the rest without waiting for its timer.
+    receiver_.widen_window(context);
     send_ack(context);
     if (sender_.outstanding() != 0) return sender_.resend_all();
     if (suspended_) expire_state_timer(context);

@@ -124,6 +124,14 @@ void Receiver::fit_window(const Context& context, Duration least_rtt) {
     period_first_ = next_;
 }
 
+void Receiver::widen_window(const Context& context) {
+    if (!queue_.empty() || context.memory_short) return;
+    const uint32_t offered = std::min(window_end_ - next_, context.config.receive_buffer);
+    const uint32_t wider =
+        std::min(offered + 4 * context.config.mss, uint32_t{UINT16_MAX} << scale_);
+    window_end_ = std::max(window_end_, next_ + wider);
+}
+
 void Receiver::consumed(const Context& context) {
     const uint32_t offered = window_end_ - next_;
     const uint32_t possible = possible_window_end(context) - next_;

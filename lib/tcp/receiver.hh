@@ -24,6 +24,8 @@ class Receiver {
     // Takes what is new and within the window.
     void receive(Context& context, Seq sequence, Slice data, bool fin);
     void fit_window(const Context& context, Duration least_rtt);
+    // Offers a little more than the buffer's size, unless the reader is behind.
+    void widen_window(const Context& context);
     void discard_out_of_order();
 
     enum class AckNeed : uint8_t {
