@@ -126,9 +126,8 @@ void Connection::resume(Context& context) {
     // A peer that got our last ACK in TIME_WAIT has gone, and would answer with a reset.
     if (state_ == State::closed || state_ == State::time_wait) return;
     if (handshaking()) return send_syn(context);
-    // A sender whose whole window was lost in the outage can then send something new. Our SACK of
-    // that makes it repeat the rest without waiting for its timer.
-    receiver_.widen_window(context);
+    // Our SACK of that new data makes it repeat what the outage lost, ahead of its timer.
+    receiver_.unblock_sender(context);
     send_ack(context);
     if (sender_.outstanding() != 0) return sender_.resend_all();
     if (suspended_) expire_state_timer(context);

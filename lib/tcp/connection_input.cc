@@ -59,7 +59,8 @@ void Connection::receive(Context& context, const TcpHeader& header, Slice payloa
 
 void Connection::learn_from_syn(const Context& context, Seq sequence, const TcpHeader& header) {
     receiver_.start(sequence + 1, syn_window(context.config),
-                    agreement_.scaling ? window_scale(context.config) : 0);
+                    agreement_.scaling ? window_scale(context.config) : 0,
+                    payload_size(context.config.mss));
     if (header.timestamps) recent_timestamp_ = header.timestamps->value;
     last_heard_ = recent_timestamp_at_ = context.now;
 }

@@ -3,6 +3,7 @@
 #include "lib/net/interface.hh"
 #include "lib/tcp/config.hh"
 #include "lib/tcp/counters.hh"
+#include "lib/tcp/crowd.hh"
 
 namespace pawl::tcp {
 
@@ -11,6 +12,7 @@ struct Context {
     Config config;
     SegmentSink& sink;
     Counters counters{};
+    Crowd crowd{};
     Time now{};
     bool memory_short = false;
 };

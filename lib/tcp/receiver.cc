@@ -4,12 +4,14 @@ namespace pawl::tcp {
 namespace {
 
 constexpr size_t max_islands = 256;
-constexpr Duration min_period = 20ms;  // Shorter ones would take a burst for a rate.
-constexpr Duration min_rtt = 5ms;      // Covers scheduling delays, which dwarf a LAN's round trip.
+constexpr uint16_t stream_segments = 16;  // Then the sender's window can spare one.
+constexpr Duration min_period = 20ms;     // Shorter ones would take a burst for a rate.
+constexpr Duration min_rtt = 2ms;  // Covers scheduling delays, which dwarf a LAN's round trip.
 
 }  // namespace
 
-void Receiver::start(Seq first, uint32_t window, uint8_t scale) {
+void Receiver::start(Seq first, uint32_t window, uint8_t scale, uint16_t full_segment) {
+    full_segment_ = full_segment;
     next_ = last_acknowledged_ = period_first_ = first;
     window_end_ = first + window;
     scale_ = scale;
@@ -17,6 +19,7 @@ void Receiver::start(Seq first, uint32_t window, uint8_t scale) {
 
 void Receiver::receive(Context& context, Seq sequence, Slice data, bool fin) {
     const Seq end = sequence + data.size();
+    if (sequence != next_ || !islands_.empty() || fin || end > window_end_) end_streak();
     if (finished_ || sequence < next_) {
         const size_t old =
             finished_ ? data.size() : std::min<size_t>(next_ - sequence, data.size());
@@ -54,6 +57,7 @@ void Receiver::receive(Context& context, Seq sequence, Slice data, bool fin) {
 
 void Receiver::add_in_order(Context& context, Slice data) {
     const size_t before = queue_.size();
+    const size_t size = data.size();
     queue_.append(std::move(data));
     absorb(queue_, next_ + (queue_.size() - before), 0);
     next_ += queue_.size() - before;
@@ -67,6 +71,22 @@ void Receiver::add_in_order(Context& context, Slice data) {
     } else {
         ack_at_ = context.now + ack_delay;
     }
+    if (ack_need_ != AckNeed::at_once && !fin_) keep_reserve(context, size);
+}
+
+// In a stream of full segments, the ACK of the newest is delayed as a lone one's would be. So a
+// replica that takes over has an ACK in hand that advances, and only such an ACK frees a sender
+// whose whole flight was lost. A short segment may be Nagle's last, and is not kept waiting.
+void Receiver::keep_reserve(const Context& context, size_t size) {
+    in_reserve_ = streak_ == stream_segments && size % full_segment_ == 0 &&
+                  window_end_ - next_ >= 4U * full_segment_;
+    streak_ = std::min<size_t>(streak_ + size / full_segment_, stream_segments);
+    if (in_reserve_) ack_at_ = context.now + ack_delay;
+}
+
+void Receiver::end_streak() {
+    streak_ = 0;
+    in_reserve_ = false;
 }
 
 void Receiver::add_out_of_order(Context& context, Seq sequence, Slice data) {
@@ -113,18 +133,20 @@ void Receiver::discard_out_of_order() {
 // Room for what arrives in four of the path's shortest round trips. A lone fast connection gets a
 // large window, but many that share a bottleneck do not fill its queue, which would raise their
 // senders' timeouts and so the stall at a takeover.
-void Receiver::fit_window(const Context& context, Duration least_rtt) {
+void Receiver::fit_window(Context& context, Duration least_rtt) {
     const Duration elapsed = context.now - period_start_;
     if (elapsed < std::max(least_rtt, min_period)) return;
-    const uint64_t wanted =
-        uint64_t{next_ - period_first_} * 4 * std::max(least_rtt, min_rtt) / elapsed;
-    capacity_ = std::min<uint64_t>(std::max<uint64_t>(wanted, initial_buffer),
+    const uint64_t arrived = next_ - period_first_;
+    if (arrived >= starved_buffer / 2) context.crowd.add(elapsed, context.now);
+    const uint64_t wanted = arrived * 4 * std::max(least_rtt, min_rtt) / elapsed;
+    capacity_ = std::min<uint64_t>(std::max<uint64_t>(wanted, context.crowd.share()),
                                    context.config.receive_buffer);
     period_start_ = context.now;
     period_first_ = next_;
 }
 
-void Receiver::widen_window(const Context& context) {
+void Receiver::unblock_sender(const Context& context) {
+    end_streak();
     if (!queue_.empty() || context.memory_short) return;
     const uint32_t offered = std::min(window_end_ - next_, context.config.receive_buffer);
     const uint32_t wider =
@@ -152,6 +174,7 @@ void Receiver::expire(const Context& context) {
     if (ack_at_ > context.now) return;
     ack_at_ = never;
     interactive_ = false;
+    end_streak();
     request_ack();
 }
 
@@ -173,11 +196,12 @@ void Receiver::add_sack_blocks(TcpHeader& header) const {
 void Receiver::acknowledge(const Context& context, TcpHeader& header, bool with_data) {
     // Without SACK, a peer takes an ACK for a duplicate only if the window is unchanged.
     if (islands_.empty() || next_ != last_acknowledged_) window_end_ = possible_window_end(context);
-    header.acknowledgment = last_acknowledged_ = next_;
-    header.window = static_cast<uint16_t>((window_end_ - next_) >> scale_);
+    header.acknowledgment = in_reserve_ ? next_ - full_segment_ : next_;
+    last_acknowledged_ = next_;  // The reserve must not hold back the timestamp that we echo.
+    header.window = std::min<uint32_t>((window_end_ - header.acknowledgment) >> scale_, UINT16_MAX);
     duplicate_.reset();
     ack_need_ = AckNeed::none;
-    ack_at_ = never;
+    if (!in_reserve_) ack_at_ = never;
     if (with_data && context.now - last_data_ < ack_delay) interactive_ = true;
 }
 

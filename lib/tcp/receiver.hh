@@ -8,7 +8,7 @@ namespace pawl::tcp {
 class Receiver {
   public:
     // `first` follows the peer's SYN, and our own SYN offers `window` bytes.
-    void start(Seq first, uint32_t window, uint8_t scale);
+    void start(Seq first, uint32_t window, uint8_t scale, uint16_t full_segment);
 
     Seq next() const { return next_; }
     Seq window_end() const { return window_end_; }
@@ -23,9 +23,9 @@ class Receiver {
 
     // Takes what is new and within the window.
     void receive(Context& context, Seq sequence, Slice data, bool fin);
-    void fit_window(const Context& context, Duration least_rtt);
-    // Offers a little more than the buffer's size, unless the reader is behind.
-    void widen_window(const Context& context);
+    void fit_window(Context& context, Duration least_rtt);
+    // After a takeover: makes the next ACK one that lets a blocked sender send something new.
+    void unblock_sender(const Context& context);
     void discard_out_of_order();
 
     enum class AckNeed : uint8_t {
@@ -45,7 +45,7 @@ class Receiver {
     void fields(auto& archive) {
         archive(queue_, islands_, island_bytes_, arrivals_, next_, window_end_, last_acknowledged_,
                 fin_, duplicate_, capacity_, period_first_, period_start_, ack_at_, last_data_,
-                scale_, ack_need_, interactive_, finished_);
+                full_segment_, streak_, in_reserve_, scale_, ack_need_, interactive_, finished_);
     }
 
   private:
@@ -62,6 +62,8 @@ class Receiver {
     Seq possible_window_end(const Context& context) const;
     void add_in_order(Context& context, Slice data);
     void add_out_of_order(Context& context, Seq sequence, Slice data);
+    void keep_reserve(const Context& context, size_t size);
+    void end_streak();
     void absorb(ByteQueue& into, Seq end, size_t index);
 
     ByteQueue queue_;
@@ -80,6 +82,9 @@ class Receiver {
 
     Time ack_at_ = never;
     Time last_data_{};
+    uint16_t full_segment_ = default_mss;
+    uint16_t streak_ = 0;      // Segments in order since the last loss or pause.
+    bool in_reserve_ = false;  // ACKs leave out the last segment, until ack_at_.
     uint8_t scale_ = 0;
     AckNeed ack_need_ = AckNeed::none;
     bool interactive_ = false;  // Replies follow requests quickly enough to carry their ACKs.

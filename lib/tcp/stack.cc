@@ -250,14 +250,14 @@ void Stack::release(Id id) {
 }
 
 void Stack::save(Writer& out) const {
-    out(context_.now, context_.counters, ports_tried_, quiet_until_, cookies_until_, resume_at_,
-        resume_next_, resume_end_);
+    out(context_.now, context_.counters, context_.crowd, ports_tried_, quiet_until_, cookies_until_,
+        resume_at_, resume_next_, resume_end_);
     slots_.save(out, [&](const Slot& slot) { out(slot); });
 }
 
 void Stack::restore(Reader& in) {
-    in(context_.now, context_.counters, ports_tried_, quiet_until_, cookies_until_, resume_at_,
-       resume_next_, resume_end_);
+    in(context_.now, context_.counters, context_.crowd, ports_tried_, quiet_until_, cookies_until_,
+       resume_at_, resume_next_, resume_end_);
     flows_ = FlowTable<Id>(secret_.hash(Secret::Use::flow_table, {}));
     timers_.expire(context_.now);
     slots_.restore(in, [&](Id id, Slot& slot) {

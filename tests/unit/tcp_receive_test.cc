@@ -98,6 +98,49 @@ TEST_F(TcpReceive, TheScaledWindowFollowsWhatArrivesInARoundTrip) {
     EXPECT_EQ(last().window << 7, 4 * 64000 - 1024 - 2048);
 }
 
+TEST_F(TcpReceive, AStreamsNewestSegmentIsAcknowledgedLate) {
+    establish();
+    EXPECT_EQ(in(". 1:16001 ack 1"), ". 1 ack 16001");
+    EXPECT_EQ(in(". 16001:20001 ack 1"), ". 1 ack 19001");
+    EXPECT_EQ(in(". 20001:21001 ack 1"), ". 1 ack 20001");
+    EXPECT_EQ(wait(1s), "+40 . 1 ack 21001");
+    // The sender was waiting for that, so it is not kept waiting again.
+    EXPECT_EQ(in(". 21001:23001 ack 1"), ". 1 ack 23001");
+}
+
+TEST_F(TcpReceive, AShortSegmentOrAHoleIsAcknowledgedInFull) {
+    establish();
+    in(". 1:16001 ack 1");
+    in(". 16001:20001 ack 1");
+    EXPECT_EQ(in(". 20001:20501 ack 1"), ". 1 ack 20501");
+    EXPECT_EQ(in(". 20501:22501 ack 1"), ". 1 ack 21501");
+    EXPECT_EQ(in(". 23501:24501 ack 1"), ". 1 ack 22501 sack 23501:24501");
+}
+
+TEST_F(TcpReceive, ATakeoverAdvancesAStreamsAckAndWidensItsWindow) {
+    establish("wscale 0");
+    in(". 1:16001 ack 1");
+    EXPECT_EQ(in(". 16001:20001 ack 1"), ". 1 ack 19001");
+    read(20000);
+    const Seq edge = connection().receiver().window_end();
+    EXPECT_EQ(take_over(), ". 1 ack 20001, . 0 ack 20001");
+    EXPECT_GE(connection().receiver().window_end() - edge, 4000U);
+}
+
+TEST(TcpCrowd, BusyConnectionsShareOneBudget) {
+    Crowd crowd;
+    auto share_with = [&, now = Time()](int connections) mutable {
+        for (const Time end = now + 300ms; now < end; now += 20ms) {
+            for (int i = 0; i < connections; ++i) crowd.add(20ms, now);
+        }
+        return crowd.share();
+    };
+    EXPECT_EQ(share_with(10), initial_buffer);
+    EXPECT_EQ(share_with(127), 32U << 10);
+    EXPECT_EQ(share_with(5000), starved_buffer);
+    EXPECT_EQ(share_with(1), initial_buffer);
+}
+
 TEST_F(TcpReceive, MemoryLimit) {
     config.memory = 10'000;
     establish();
