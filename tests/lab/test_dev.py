@@ -57,6 +57,7 @@ def test_proxy_benchmark(pawl_lab, tmp_path):
 
 
 def test_failover_benchmark(pawl_lab, tmp_path):
-    cases = bench(pawl_lab, tmp_path / "results.json", "failover", "--connections=5", "--pause=20")
+    options = ("--connections=5", "--cases", "primary", "replica")
+    cases = bench(pawl_lab, tmp_path / "results.json", "failover", *options)
     # No byte can move until the silence has lasted for TIMEOUT, so a true measurement shows it.
     assert [case["stall"]["min"] > 200 for case in cases.values()] == [True, True]
