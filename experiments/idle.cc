@@ -61,6 +61,6 @@ int main() {
     row(many, many, median(samples[2]));
     fmt::print("An idle session, which is two connections: {} bytes\n",
                sim::power_off_and_weigh(large.primary()) / many);
-    fmt::print("Targets: 2.00x, and 2048 bytes\n");
+    fmt::print("Targets: at most 2.00x, and 2048 bytes\n");
     return large.checker.wrong_byte().empty() ? 0 : 1;
 }

@@ -22,6 +22,12 @@ class Slab {
     const T& operator[](Id id) const { return *items_[id]; }
     T* find(Id id) const { return id < items_.size() ? items_[id].get() : nullptr; }
 
+    // Among many objects, most are out of the cache. This overlaps the misses of one.
+    void prefetch(Id id) const {
+        const auto* start = reinterpret_cast<const char*>(items_[id].get());
+        for (size_t at = 0; at < sizeof(T); at += 64) __builtin_prefetch(start + at, 1);
+    }
+
     Id create() {
         if (free_.empty()) {
             free_.push_back(id_limit());

@@ -36,6 +36,9 @@ void Sessions::run() {
     while (const auto event = stack_.next_event()) {
         make_ready(event->owner == tcp::Stack::nobody ? open(event->id) : event->owner);
     }
+    for (const Id id : ready_) {
+        for (const Socket socket : slots_[id].sockets) stack_.prefetch(static_cast<Id>(socket));
+    }
     for (const Id id : ready_) run_one(id);
     ready_.clear();
 }

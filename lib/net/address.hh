@@ -37,6 +37,7 @@ class IpAddress {
     std::string to_string() const;
 
     bool operator==(const IpAddress&) const = default;
+    // NOLINTNEXTLINE(modernize-use-nullptr): Clang 14 misreads the comparison that it generates.
     auto operator<=>(const IpAddress&) const = default;
     void fields(auto& archive) { archive(bytes_); }
 

@@ -1,9 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <unordered_map>
 
-#include "lib/base/hash.hh"
 #include "lib/net/address.hh"
 
 namespace pawl {
@@ -25,29 +23,6 @@ struct Flow {
 
     bool operator==(const Flow&) const = default;
     void fields(auto& archive) { archive(local, remote); }
-};
-
-// Finds a value by flow. It cannot be iterated, since that order would differ between nodes.
-// The seed keeps a peer from aiming its flows at one bucket.
-template <class Value>
-class FlowTable {
-  public:
-    explicit FlowTable(uint64_t seed = 0) : map_(0, Hash{seed}) {}
-
-    const Value* find(const Flow& flow) const {
-        const auto found = map_.find(flow);
-        return found == map_.end() ? nullptr : &found->second;
-    }
-    void insert(const Flow& flow, Value value) { map_.insert_or_assign(flow, std::move(value)); }
-    void erase(const Flow& flow) { map_.erase(flow); }
-
-  private:
-    struct Hash {
-        uint64_t seed;
-        size_t operator()(const Flow& flow) const { return fast_hash(flow.key(), seed); }
-    };
-
-    std::unordered_map<Flow, Value, Hash> map_;
 };
 
 }  // namespace pawl

@@ -46,7 +46,14 @@ void Stack::account(Id id) {
 
     const bool belongs = connection.state() != State::closed;
     if (std::exchange(slot.in_table, belongs) == belongs) return;
-    belongs ? flows_.insert(connection.flow(), id) : flows_.erase(connection.flow());
+    belongs ? flows_.insert(connection.flow(), id) : flows_.erase(connection.flow(), id);
+}
+
+std::optional<Stack::Id> Stack::find(const Flow& flow) const {
+    return flows_.find(flow, [this](Id id) -> const Flow& {
+        prefetch(id);
+        return connection(id).flow();
+    });
 }
 
 Stack::Id Stack::create() {
@@ -68,8 +75,8 @@ void Stack::expire() {
 }
 
 void Stack::receive(const Flow& flow, const TcpHeader& header, Slice payload) {
-    const Id* id = flows_.find(flow);
-    if (id == nullptr) return receive_unknown(flow, header, std::move(payload));
+    const auto id = find(flow);
+    if (!id) return receive_unknown(flow, header, std::move(payload));
     if ((header.flags & ~TcpHeader::psh) == TcpHeader::syn && connection(*id).yields_to(header) &&
         std::ranges::find(listeners_, flow.local) != listeners_.end()) {
         return receive_syn(flow, header, evict(flow));
@@ -124,8 +131,8 @@ Origin Stack::origin_for(const Flow& flow, std::optional<Seq> after) const {
 
 // Ends the flow's TIME_WAIT, if it has one, and returns where its sequence numbers stopped.
 std::optional<Seq> Stack::evict(const Flow& flow) {
-    const Id* found = flows_.find(flow);
-    if (found == nullptr) return std::nullopt;
+    const auto found = find(flow);
+    if (!found) return std::nullopt;
     // No event: connect() may come after the round's last one, and it would outlive its slot.
     const Id id = *found;
     Connection& old = touch(id);
@@ -136,13 +143,13 @@ std::optional<Seq> Stack::evict(const Flow& flow) {
 }
 
 void Stack::packet_too_big(const Flow& flow, Seq quoted, uint16_t mtu) {
-    if (const Id* id = flows_.find(flow)) {
+    if (const auto id = find(flow)) {
         change(*id, [&](Connection& found) { found.packet_too_big(context_, quoted, mtu); });
     }
 }
 
 void Stack::unreachable(const Flow& flow, Seq quoted) {
-    if (const Id* id = flows_.find(flow)) {
+    if (const auto id = find(flow)) {
         change(*id, [&](Connection& found) { found.unreachable(quoted); });
     }
 }
@@ -237,8 +244,8 @@ std::optional<Flow> Stack::choose_flow(std::span<const IpAddress> sources, const
             static_cast<uint16_t>(first_ephemeral_port + turn / sources.size() % ephemeral_ports);
         const Flow flow{{sources[turn % sources.size()], port}, remote};
         if (std::ranges::find(listeners_, flow.local) != listeners_.end()) continue;
-        const Id* id = flows_.find(flow);
-        if (id == nullptr || connection(*id).reusable(context_.now)) return flow;
+        const auto id = find(flow);
+        if (!id || connection(*id).reusable(context_.now)) return flow;
     }
     return std::nullopt;
 }
@@ -258,7 +265,7 @@ void Stack::save(Writer& out) const {
 void Stack::restore(Reader& in) {
     in(context_.now, context_.counters, context_.crowd, ports_tried_, quiet_until_, cookies_until_,
        resume_at_, resume_next_, resume_end_);
-    flows_ = FlowTable<Id>(secret_.hash(Secret::Use::flow_table, {}));
+    flows_ = FlowTable(secret_.hash(Secret::Use::flow_table, {}));
     timers_.expire(context_.now);
     slots_.restore(in, [&](Id id, Slot& slot) {
         in(slot);

@@ -2,6 +2,7 @@
 
 #include "lib/base/slab.hh"
 #include "lib/base/timer_wheel.hh"
+#include "lib/net/flow_table.hh"
 #include "lib/tcp/connection.hh"
 
 namespace pawl::tcp {
@@ -49,6 +50,7 @@ class Stack {
     // Closes the connection, which then finishes by itself. The id is no longer valid.
     void release(Id id);
     const Connection& connection(Id id) const { return slots_[id].connection; }
+    void prefetch(Id id) const { slots_.prefetch(id); }
     // For changing a connection: flush() will visit it.
     Connection& touch(Id id);
     Context& context() { return context_; }
@@ -82,6 +84,7 @@ class Stack {
         void fields(auto& archive) { archive(connection, owner, awaits_accept); }
     };
 
+    std::optional<Id> find(const Flow& flow) const;
     void receive_unknown(const Flow& flow, const TcpHeader& header, Slice payload);
     void receive_syn(const Flow& flow, const TcpHeader& syn, std::optional<Seq> after);
     std::optional<Flow> choose_flow(std::span<const IpAddress> sources, const Endpoint& remote);
@@ -106,7 +109,7 @@ class Stack {
     Id resume_end_ = 0;
 
     // Derived, and so not saved.
-    FlowTable<Id> flows_;
+    FlowTable flows_;
     TimerWheel timers_;
     std::array<size_t, state_count> census_{};
     uint64_t buffered_ = 0;

@@ -3,7 +3,7 @@
 #include <malloc.h>
 
 // The sanitizers replace malloc, and keep their own count.
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
+// NOLINTNEXTLINE(*-reserved-identifier)
 extern "C" __attribute__((weak)) size_t __sanitizer_get_current_allocated_bytes();
 
 namespace pawl::sim {

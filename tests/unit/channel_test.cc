@@ -93,7 +93,7 @@ TEST_F(Channel, EncryptsControlAlwaysAndBulkOnRequest) {
                         {Slice::copy_of(as_bytes("payload"))}};
     const auto shows = [&](bool seal_bulk, std::string_view text) {
         const Datagram datagram = send(record, {.seal_bulk = seal_bulk}).at(0);
-        return !std::ranges::search(datagram, as_bytes(text)).empty();
+        return std::string(datagram.begin(), datagram.end()).find(text) != std::string::npos;
     };
     EXPECT_FALSE(shows(false, "a secret"));
     EXPECT_TRUE(shows(false, "payload"));

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "lib/hatcp/admission.hh"
+#include "lib/net/flow_table.hh"
 #include "tests/sim/random.hh"
 
 namespace pawl {
@@ -39,6 +40,22 @@ TEST(Checksum, MatchesTheExampleInRfc1071) {
     const std::vector<uint8_t> bytes = {0x00, 0x01, 0xf2, 0x03, 0xf4, 0xf5, 0xf6, 0xf7, 0x01};
     EXPECT_EQ(Checksum().add(Bytes(bytes).first(8)).partial(), 0xddf2);
     EXPECT_EQ(Checksum().add(bytes).partial(), 0xdef2);
+}
+
+TEST(FlowTable, FindsExactlyWhatIsInIt) {
+    sim::Random random(5);
+    FlowTable table(1);
+    std::vector<bool> present(300);
+    const auto flow_of = [](size_t id) { return Flow{{{}, static_cast<uint16_t>(id)}, {}}; };
+    for (int round = 0; round < 3000; ++round) {
+        const auto id = static_cast<FlowTable::Id>(random.next() % present.size());
+        present[id] ? table.erase(flow_of(id), id) : table.insert(flow_of(id), id);
+        present[id].flip();
+        for (FlowTable::Id other = 0; other < present.size(); ++other) {
+            ASSERT_EQ(table.find(flow_of(other), flow_of),
+                      present[other] ? std::optional(other) : std::nullopt);
+        }
+    }
 }
 
 // Two interfaces on one link. `us` is the one under test.
