@@ -12,6 +12,7 @@ using channel::Link;
 using Verdict = channel::Peer::Verdict;
 
 constexpr Duration complaint_interval = 60s;
+constexpr Duration sync_link_grace = 2s;
 
 // A heartbeat frame starts with the virtual address, so that other groups can ignore it.
 constexpr size_t group_label_size = 16;
@@ -94,6 +95,7 @@ void Node::receive(MutableBytes datagram, Link link, Time now) {
 void Node::on_peer_restart(Time now) {
     group_.status_changed = true;
     peer_status_.reset();
+    last_linked_ = now;
     if (auto* primary = std::get_if<Primary>(&role_)) return primary->on_peer_restart(now);
     auto& follower = std::get<Follower>(role_);
     follower.poll(now);
@@ -108,6 +110,12 @@ void Node::on_status(const Status& peer, Time now) {
     if (const std::string_view problem = mismatch(peer); !problem.empty()) {
         complain(fmt::format("cannot replicate with the peer, which has another {}", problem), now);
     }
+    const bool linked = peer.hears_sync && group_.peer.heard_lately(Link::sync, now);
+    if (linked) last_linked_ = now;
+    if (now - last_linked_ > sync_link_grace) {
+        complain("the peer is alive, but the sync link does not reach it: check SYNC and PEER",
+                 now);
+    }
     auto* primary = std::get_if<Primary>(&role_);
     if (primary == nullptr) return follow(peer, now);
     if (peer.role == Role::primary) {
@@ -116,7 +124,6 @@ void Node::on_status(const Status& peer, Time now) {
         return meet_rival(peer, now);
     }
     if (was_rival) claim_.announce(now);  // Its last frames may have drawn the address away.
-    const bool linked = peer.hears_sync && group_.peer.heard_lately(Link::sync, now);
     primary->on_status(peer, linked && mismatch(peer).empty(), now);
 }
 

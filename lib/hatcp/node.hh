@@ -69,6 +69,7 @@ class Node {
     std::optional<Status> peer_status_;
 
     uint64_t shards_started_ = 0;
+    Time last_linked_{};
     Time next_heartbeat_;
     bool greet_stranger_ = false;
     std::map<std::string, Time, std::less<>> complaints_;

@@ -169,7 +169,9 @@ TEST_F(Membership, WithoutTheSyncLinkNothingLeavesUntilTheReplicaHasSteppedDown)
     time_until([&] { return world.checker.bytes_checked() > before; });
     EXPECT_TRUE(b.is(Role::joining));
     EXPECT_EQ(world.finish(), "");
+    world.run_for(2s);
     EXPECT_TRUE(b.is(Role::joining));
+    EXPECT_TRUE(logged("the sync link does not reach it"));
 
     a.cut(Link::sync) = false;
     await_protection();
