@@ -22,7 +22,7 @@ define($DEV       eth0,
        $KEYFILE   /etc/pawl/key);   // 64 hex digits, the same on both: openssl rand -hex 32
 
 ha :: HATCP(DEV $DEV, VIP $VIP, GATEWAY $GATEWAY,
-            SYNC $SYNC, PEER $PEER, PRIORITY $PRIORITY, KEYFILE $KEYFILE,
+            SYNC $SYNC, PEER $PEER, PRIORITY $PRIORITY, KEYFILE "$KEYFILE",
             HEARTBEAT $HEARTBEAT, TIMEOUT $TIMEOUT);
 
 // Add a line like this for each further port.
