@@ -9,6 +9,10 @@ constexpr uint32_t first_ephemeral_port = 1024;  // RFC 6056 3.2
 constexpr uint32_t ephemeral_ports = 65536 - first_ephemeral_port;
 constexpr uint32_t max_port_tries = 4096;  // Bounds one connect() when nearly all are taken.
 
+// Only a client's first segment matches its cookie. If that is lost or overtaken, the next ones
+// must not draw a reset before it is sent again.
+constexpr Duration cookie_quiet = 10s;
+
 // A takeover resumes this many connections a millisecond, so that the answers fit the queues.
 constexpr uint32_t resume_batch = 256;
 
@@ -114,6 +118,7 @@ void Stack::receive_syn(const Flow& flow, const TcpHeader& syn, std::optional<Se
     if (count(State::syn_received) >= context_.config.max_half_open) {
         ++context_.counters.cookies_sent;
         cookies_until_ = context_.now + cookie_lifetime;
+        quiet_until_ = std::max(quiet_until_, context_.now + cookie_quiet);
         return context_.sink.send(flow, make_cookie(context_, secret_, flow, syn), {});
     }
     const Id id = create();

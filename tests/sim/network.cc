@@ -1,10 +1,28 @@
 #include "tests/sim/network.hh"
 
 #include <algorithm>
+#include <fmt/core.h>
 
 namespace pawl::sim {
+namespace {
+
+void print_segment(Time now, const Frame& frame) {
+    const ParsedFrame sent(frame.data.bytes());
+    if (sent.kind != ParsedFrame::Kind::tcp) return;
+    std::string flags;
+    for (unsigned bit = 0; bit < 5; ++bit) {
+        if ((sent.tcp.flags >> bit & 1) != 0) flags += "FSRP."[bit];
+    }
+    fmt::print("{:>10} us  {} > {} [{}] seq {} ack {} win {} length {}\n",
+               now.time_since_epoch().count(), sent.flow().remote.to_string(),
+               sent.flow().local.to_string(), flags, sent.tcp.sequence.value(),
+               sent.tcp.acknowledgment.value(), sent.tcp.window, sent.payload.size());
+}
+
+}  // namespace
 
 void Network::send_frame(Machine& from, const Frame& frame) {
+    if (trace) print_segment(now_, frame);
     const auto header = EthernetHeader::parse(frame.data.bytes());
     if (!header || from.cut(Link::data)) return;
     ports_[header->source] = &from;
@@ -50,10 +68,7 @@ void Network::send_sync(Machine& from, Machine& to, Bytes datagram) {
 
 void Network::launch(Machine& from, Machine& to, Link link, const Frame& frame) {
     const LinkQuality& quality = link == Link::data ? data : sync;
-    if (random_.percent(quality.loss_percent)) {
-        ++lost;
-        return;
-    }
+    if (random_.percent(quality.loss_percent)) return;
     for (int copies = random_.percent(quality.duplicate_percent) ? 2 : 1; copies > 0; --copies) {
         const Duration delay = quality.delay + random_.between(0us, quality.jitter);
         flights_.emplace(now_ + delay, Flight{&from, &to, {link, frame}});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdlib>
 #include <map>
 #include <vector>
 
@@ -60,7 +61,7 @@ class Network {
 
     LinkQuality data;
     LinkQuality sync;
-    uint64_t lost = 0;
+    bool trace = std::getenv("PAWL_TRACE") != nullptr;  // Prints each segment as it is sent.
 
   private:
     struct Flight {

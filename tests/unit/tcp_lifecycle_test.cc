@@ -122,13 +122,23 @@ TEST_F(TcpOpen, CookiesCarryTheOptionsPastTheHalfOpenLimit) {
     EXPECT_EQ(in(". 11:21 ack 1 win 131 ts 7"), ". 1049 ack 1 sack 11:21");
 }
 
+TEST_F(TcpOpen, ACookieSurvivesTheLossOfTheFirstSegment) {
+    config.max_half_open = 0;
+    in("S 0");
+    EXPECT_EQ(in(". 4:8 ack 1"), "");
+    EXPECT_EQ(stack().open_count(), 0);
+    EXPECT_EQ(in(". 1:4 ack 1"), ". 1 ack 4");
+}
+
 TEST_F(TcpOpen, WrongShiftedAndStaleCookiesFail) {
     config.max_half_open = 0;
     in("S 0");
+    wait(10s);
     EXPECT_EQ(in(". 1 ack 9"), "R 9");
     EXPECT_EQ(in(". 4:8 ack 1"), "R 1");
     wait(cookie_lifetime);
     in("S 70");  // Cookies are still being sent.
+    wait(10s);
     EXPECT_EQ(in(". 1 ack 1"), "R 1");
     EXPECT_EQ(counters().cookies_accepted, 0);
 }
