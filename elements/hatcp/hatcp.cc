@@ -8,6 +8,7 @@
 #include <click/error.hh>
 #include <cstring>
 
+#include "elements/common/element_clock.hh"
 #include "elements/common/frame_packet.hh"
 #include "elements/common/pawl_args.hh"
 #include "lib/hatcp/report.hh"
@@ -19,10 +20,6 @@ using pawl::hatcp::Node;
 namespace {
 
 constexpr size_t max_input = 4096;  // Frames that other threads may queue for the task.
-
-pawl::Time now() {
-    return pawl::Time(pawl::Duration(Timestamp::now_steady().usecval()));
-}
 
 }  // namespace
 
@@ -86,7 +83,8 @@ void HATCP::start() {
     if (sodium_init() < 0) throw std::runtime_error("libsodium cannot start");
     Node::Entropy entropy{};
     while (entropy.incarnation == 0) randombytes_buf(&entropy, sizeof entropy);
-    node_.emplace(settings_.node, settings_.shard, entropy, static_cast<Host&>(*this), now());
+    node_.emplace(settings_.node, settings_.shard, entropy, static_cast<Host&>(*this),
+                  steady_now());
 }
 
 void HATCP::cleanup(CleanupStage) {
@@ -106,7 +104,7 @@ void HATCP::push_packets(int, PacketList& packets) {
 
 void HATCP::selected(int, int) {
     if (!sync_ || !node_) return;
-    sync_->receive([&node = *node_, time = now()](pawl::MutableBytes datagram) {
+    sync_->receive([&node = *node_, time = steady_now()](pawl::MutableBytes datagram) {
         node.receive_sync(datagram, time);
     });
     // Output that an ack has released goes now, ahead of the next entry's work.
@@ -121,7 +119,7 @@ bool HATCP::run_task(Task*) {
         const std::lock_guard lock(input_mutex_);
         while (Packet* packet = input_.pop_front()) input.append(packet);
     }
-    const pawl::Time time = now();
+    const pawl::Time time = steady_now();
     while (Packet* packet = input.pop_front()) node_->receive_frame(into_frame(packet), time);
     node_->poll(time);
     emit(0, output_);
@@ -130,7 +128,7 @@ bool HATCP::run_task(Task*) {
     const pawl::Time deadline = node_->next_deadline();
     if (deadline != pawl::never && (!timer_.scheduled() || deadline < timer_set_for_)) {
         timer_set_for_ = deadline;
-        timer_.schedule_at_steady(Timestamp::make_usec(deadline.time_since_epoch().count()));
+        timer_.schedule_at_steady(steady_timestamp(deadline));
     }
     return true;
 }
@@ -159,7 +157,7 @@ String HATCP::read_handler(Element* element, void* which) {
     const auto& node = static_cast<HATCP*>(element)->node_;
     if (!node) return {};
     return click_string(
-        pawl::hatcp::readings()[reinterpret_cast<uintptr_t>(which)].read(*node, now()));
+        pawl::hatcp::readings()[reinterpret_cast<uintptr_t>(which)].read(*node, steady_now()));
 }
 
 CLICK_ENDDECLS

@@ -33,6 +33,8 @@ class Writer {
     explicit Writer(Payload payload = Payload::whole) : payload_(payload) {}
 
     void operator()(const auto&... values) { (put(values), ...); }
+    // With no count before them.
+    void put_raw(Bytes raw) { bytes_.insert(bytes_.end(), raw.begin(), raw.end()); }
     Bytes bytes() const { return bytes_; }
     void clear() { bytes_.clear(); }
 
@@ -42,7 +44,6 @@ class Writer {
         return MutableBytes(bytes_).last(count);
     }
     void put_count(size_t count) { put(static_cast<uint32_t>(count)); }
-    void put_raw(Bytes raw) { bytes_.insert(bytes_.end(), raw.begin(), raw.end()); }
 
     template <class T>
     void put(const T& value) {
@@ -108,13 +109,12 @@ class Reader {
     void expect_end() const {
         if (!rest_.empty()) throw DecodeError("bytes are left over");
     }
-
-  private:
     Bytes take(size_t count) {
         if (count > rest_.size()) throw DecodeError("the data ends early");
         return std::exchange(rest_, rest_.subspan(count)).first(count);
     }
 
+  private:
     template <class T>
     void get(T& value) {
         if constexpr (std::is_enum_v<T>) {

@@ -12,7 +12,11 @@ struct EthernetHeader {
     enum class Type : uint16_t {
         ipv4 = 0x0800,
         arp = 0x0806,
+        vlan = 0x8100,
+        ipv6 = 0x86dd,
+        service_vlan = 0x88a8,
         heartbeat = 0x88b5,  // IEEE 802 local experimental 1.
+        ring = 0x88b6,       // IEEE 802 local experimental 2.
     };
 
     MacAddress destination{};

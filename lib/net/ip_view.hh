@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+
+#include "lib/net/address.hh"
+
+namespace pawl {
+
+// An IPv4 or IPv6 packet in transit, as a middlebox looks at it. The views point into the packet.
+struct IpView {
+    enum Protocol : uint8_t { icmp = 1, tcp = 6, udp = 17, icmp6 = 58 };
+
+    // Nothing if a header is malformed or the packet is cut short. It checks no checksum.
+    static std::optional<IpView> parse(Bytes bytes);
+    // For the packet that an ICMP error quotes, whose end may be missing.
+    static std::optional<IpView> parse_quoted(Bytes bytes);
+
+    bool is_fragment() const { return more_fragments || fragment_offset != 0; }
+    bool has_transport_header() const { return fragment_offset == 0; }
+    bool has_ports() const {
+        return (protocol == tcp || protocol == udp) && has_transport_header() &&
+               transport.size() >= 4;
+    }
+    // Zero where there are none.
+    uint16_t source_port() const { return has_ports() ? load<uint16_t>(transport, 0) : 0; }
+    uint16_t destination_port() const { return has_ports() ? load<uint16_t>(transport, 2) : 0; }
+    // With any options or extension headers.
+    size_t header_size() const { return packet.size() - transport.size(); }
+    // The same for both directions of a flow, and for all fragments of a packet.
+    uint32_t symmetric_hash() const;
+
+    uint8_t version = 0;
+    uint8_t protocol = 0;  // Past any extension headers.
+    bool more_fragments = false;
+    uint16_t fragment_offset = 0;  // In bytes.
+    uint32_t fragment_id = 0;
+    IpAddress source;
+    IpAddress destination;
+    Bytes packet;  // Without the link's padding.
+    Bytes transport;
+};
+
+// Where the IP packet starts in an Ethernet frame, past up to two VLAN tags. Nothing if it has
+// none.
+std::optional<size_t> ip_offset_in_frame(Bytes frame);
+
+}  // namespace pawl
