@@ -60,6 +60,7 @@ bool parse_v6(IpView& view, Bytes bytes, bool whole) {
             view.more_fragments = (rest[3] & 1) != 0;
             view.fragment_offset = load<uint16_t>(rest, 2) & 0xfff8;
             view.fragment_id = load<uint32_t>(rest, 4);
+            view.fragment_header_end = view.packet.size() - rest.size() + size;
         }
         if (size > rest.size()) return false;
         view.protocol = rest[0];

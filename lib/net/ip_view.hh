@@ -26,13 +26,18 @@ struct IpView {
     uint16_t destination_port() const { return has_ports() ? load<uint16_t>(transport, 2) : 0; }
     // With any options or extension headers.
     size_t header_size() const { return packet.size() - transport.size(); }
+    // How many of its datagram's bytes a fragment carries, from fragment_offset on.
+    size_t fragment_size() const {
+        return version == 4 ? transport.size() : packet.size() - fragment_header_end;
+    }
     // The same for both directions of a flow, and for all fragments of a packet.
     uint32_t symmetric_hash() const;
 
     uint8_t version = 0;
     uint8_t protocol = 0;  // Past any extension headers.
     bool more_fragments = false;
-    uint16_t fragment_offset = 0;  // In bytes.
+    uint16_t fragment_offset = 0;      // In bytes.
+    uint16_t fragment_header_end = 0;  // In an IPv6 packet that has such a header.
     uint32_t fragment_id = 0;
     IpAddress source;
     IpAddress destination;
