@@ -1,0 +1,146 @@
+#include "lib/net/segmentation.hh"
+
+#include <algorithm>
+
+namespace pawl {
+namespace {
+
+constexpr size_t ipv6_header_size = 40;
+constexpr size_t udp_header_size = 8;
+constexpr size_t min_tcp_header_size = 20;
+constexpr size_t udp_checksum_at = 6;
+constexpr size_t sctp_checksum_at = 8;
+constexpr size_t tcp_checksum_at = 16;
+constexpr size_t tcp_flags_at = 13;
+constexpr uint8_t first_segment_flags = 0x80;  // CWR.
+constexpr uint8_t last_segment_flags = 0x09;   // PSH and FIN.
+
+// To UDP, zero means that there is no checksum (RFC 768). The other form of zero suits TCP too.
+uint16_t nonzero(uint16_t checksum) {
+    return checksum == 0 ? 0xffff : checksum;
+}
+
+// RFC 9260 appendix A. Linux leaves SCTP's CRC to the device as it does a checksum.
+void finish_crc32c(MutableBytes sctp) {
+    store<uint32_t>(sctp, sctp_checksum_at, 0);
+    uint32_t crc = UINT32_MAX;
+    for (const uint8_t byte : sctp) {
+        crc ^= byte;
+        for (int bit = 0; bit < 8; ++bit) crc = crc >> 1 ^ (crc & 1) * 0x82f63b78;
+    }
+    store<uint32_t>(sctp, sctp_checksum_at, __builtin_bswap32(~crc));
+}
+
+bool matches(const IpView& ip, Offload::Segmentation kind) {
+    switch (kind) {
+        case Offload::Segmentation::tcp4: return ip.protocol == IpView::tcp && ip.version == 4;
+        case Offload::Segmentation::tcp6: return ip.protocol == IpView::tcp && ip.version == 6;
+        case Offload::Segmentation::udp: return ip.protocol == IpView::udp;
+        default: return false;
+    }
+}
+
+std::optional<size_t> transport_header_size(const IpView& ip) {
+    size_t size = udp_header_size;
+    if (ip.protocol == IpView::tcp) {
+        if (ip.transport.size() < min_tcp_header_size) return std::nullopt;
+        size = (ip.transport[12] >> 4) * size_t{4};
+        if (size < min_tcp_header_size) return std::nullopt;
+    }
+    return size <= ip.transport.size() ? std::optional(size) : std::nullopt;
+}
+
+Checksum pseudo_header_without_length(const IpView& ip, const Offload& offload) {
+    if (ip.version == 4) return Checksum().add(ip.packet.subspan(12, 8)).add(ip.protocol);
+    if (ip.header_size() == ipv6_header_size || offload.checksum != Offload::Checksum::partial) {
+        return Checksum().add(ip.packet.subspan(8, 32)).add(ip.protocol);
+    }
+    // A routing header may hold the final destination, which the sender's own sum covers.
+    const size_t at = ip.protocol == IpView::tcp ? tcp_checksum_at : udp_checksum_at;
+    return Checksum().add(load<uint16_t>(ip.transport, at)).add(0xffff - ip.transport.size());
+}
+
+}  // namespace
+
+bool finish_checksum(MutableBytes frame, const Offload& offload) {
+    const bool sctp = offload.checksum_offset == sctp_checksum_at;
+    const size_t field_size = sctp ? 4 : 2;
+    if (offload.checksum_start + offload.checksum_offset + field_size > frame.size()) return false;
+    const MutableBytes covered = frame.subspan(offload.checksum_start);
+    if (sctp) {
+        finish_crc32c(covered);
+    } else {
+        const uint16_t checksum = Checksum().add(covered).finish();
+        store<uint16_t>(covered, offload.checksum_offset, nonzero(checksum));
+    }
+    return true;
+}
+
+std::optional<Segments> Segments::of(Bytes frame, size_t ip_offset, const Offload& offload) {
+    if (ip_offset > frame.size() || offload.segment_size == 0) return std::nullopt;
+    const auto ip = IpView::parse(frame.subspan(ip_offset));
+    if (!ip || ip->is_fragment() || !matches(*ip, offload.segmentation)) return std::nullopt;
+    const auto header_size = transport_header_size(*ip);
+    if (!header_size) return std::nullopt;
+
+    Segments segments;
+    segments.ip_offset_ = ip_offset;
+    segments.transport_offset_ = ip_offset + ip->header_size();
+    if (offload.checksum == Offload::Checksum::partial &&
+        offload.checksum_start != segments.transport_offset_) {
+        return std::nullopt;
+    }
+    segments.headers_ = frame.first(segments.transport_offset_ + *header_size);
+    segments.payload_ = ip->transport.subspan(*header_size);
+    segments.segment_size_ = offload.segment_size;
+    segments.count_ =
+        (std::max<size_t>(segments.payload_.size(), 1) - 1) / offload.segment_size + 1;
+    if (segments.count_ > max_count) return std::nullopt;
+    segments.tcp_ = ip->protocol == IpView::tcp;
+    segments.pseudo_header_ = pseudo_header_without_length(*ip, offload);
+    return segments;
+}
+
+void Segments::write(size_t index, MutableBytes out) const {
+    const Bytes data = payload(index);
+    out = out.first(frame_size(index));
+    std::copy(data.begin(), data.end(), std::copy(headers_.begin(), headers_.end(), out.begin()));
+    patch_ip(index, out.subspan(ip_offset_));
+
+    const MutableBytes transport = out.subspan(transport_offset_);
+    if (tcp_) {
+        patch_tcp(index, transport);
+    } else {
+        store<uint16_t>(transport, 4, transport.size());
+    }
+    const size_t at = tcp_ ? tcp_checksum_at : udp_checksum_at;
+    store<uint16_t>(transport, at, 0);
+    const uint16_t checksum =
+        Checksum(pseudo_header_).add(transport.size()).add(transport).finish();
+    store<uint16_t>(transport, at, nonzero(checksum));
+}
+
+Bytes Segments::payload(size_t index) const {
+    const Bytes rest = payload_.subspan(index * segment_size_);
+    return rest.first(std::min(rest.size(), segment_size_));
+}
+
+void Segments::patch_ip(size_t index, MutableBytes packet) const {
+    if (packet[0] >> 4 == 6) {
+        store<uint16_t>(packet, 4, packet.size() - ipv6_header_size);
+        return;
+    }
+    const MutableBytes header = packet.first(transport_offset_ - ip_offset_);
+    store<uint16_t>(header, 2, packet.size());
+    store<uint16_t>(header, 4, load<uint16_t>(header, 4) + index);
+    store<uint16_t>(header, 10, 0);
+    store<uint16_t>(header, 10, Checksum().add(header).finish());
+}
+
+void Segments::patch_tcp(size_t index, MutableBytes segment) const {
+    store<uint32_t>(segment, 4, load<uint32_t>(segment, 4) + index * segment_size_);
+    if (index != 0) segment[tcp_flags_at] &= ~first_segment_flags;
+    if (index != count_ - 1) segment[tcp_flags_at] &= ~last_segment_flags;
+}
+
+}  // namespace pawl
