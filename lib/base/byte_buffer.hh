@@ -26,7 +26,10 @@ class ByteBuffer {
     void append(Bytes more) {
         if (!more.empty()) std::memcpy(grow(more.size()).data(), more.data(), more.size());
     }
-    void truncate(size_t size) { size_ = size; }
+    void drop_front(size_t count) {
+        size_ -= count;
+        if (count > 0) std::memmove(data_.get(), data_.get() + count, size_);
+    }
     void clear() { size_ = 0; }
 
   private:

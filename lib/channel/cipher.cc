@@ -27,6 +27,14 @@ std::optional<SharedKey> parse_key(std::string_view text) {
     return key;
 }
 
+uint64_t derive_seed(const SharedKey& key, std::string_view purpose) {
+    std::array<uint8_t, crypto_generichash_BYTES_MIN> derived{};
+    const Bytes label = as_bytes(purpose);
+    crypto_generichash(derived.data(), derived.size(), label.data(), label.size(), key.data(),
+                       key.size());
+    return load<uint64_t>(derived, 0);
+}
+
 std::optional<Envelope> Envelope::parse(Bytes datagram) {
     if (datagram.size() < overhead) return std::nullopt;
     const Envelope envelope{datagram[0],

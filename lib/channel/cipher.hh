@@ -14,6 +14,9 @@ using Incarnation = uint64_t;
 // 64 hex digits, with any white space around them and an optional byte-order mark.
 std::optional<SharedKey> parse_key(std::string_view text);
 
+// A secret number for one purpose, the same on every node that has the key.
+uint64_t derive_seed(const SharedKey& key, std::string_view purpose);
+
 // The start of every datagram. A body and a tag follow it.
 struct Envelope {
     static constexpr size_t size = 32;

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "lib/net/wire.hh"
-
 namespace pawl {
 namespace {
 
@@ -97,15 +95,22 @@ uint32_t IpView::symmetric_hash() const {
     return static_cast<uint32_t>((sum ^ sum >> 29) * 0x9e3779b97f4a7c15 >> 32);
 }
 
-std::optional<size_t> ip_offset_in_frame(Bytes frame) {
+std::optional<FrameContent> frame_content(Bytes frame) {
+    using Type = EthernetHeader::Type;
     constexpr size_t tag_size = 4;
-    for (size_t at = EthernetHeader::size;
-         at <= std::min(frame.size(), EthernetHeader::size + 2 * tag_size); at += tag_size) {
-        const auto type = EthernetHeader::Type{load<uint16_t>(frame, at - 2)};
-        if (type == EthernetHeader::Type::ipv4 || type == EthernetHeader::Type::ipv6) return at;
-        if (type != EthernetHeader::Type::vlan && type != EthernetHeader::Type::service_vlan) break;
+    const size_t limit = std::min(frame.size(), EthernetHeader::size + 2 * tag_size);
+    for (size_t at = EthernetHeader::size; at <= limit; at += tag_size) {
+        const Type type{load<uint16_t>(frame, at - 2)};
+        if (type != Type::vlan && type != Type::service_vlan) return FrameContent{type, at};
     }
     return std::nullopt;
+}
+
+std::optional<size_t> ip_offset_in_frame(Bytes frame) {
+    using Type = EthernetHeader::Type;
+    const auto content = frame_content(frame);
+    if (!content || (content->type != Type::ipv4 && content->type != Type::ipv6)) return {};
+    return content->offset;
 }
 
 }  // namespace pawl

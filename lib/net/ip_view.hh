@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "lib/net/address.hh"
+#include "lib/net/wire.hh"
 
 namespace pawl {
 
@@ -45,8 +45,13 @@ struct IpView {
     Bytes transport;
 };
 
-// Where the IP packet starts in an Ethernet frame, past up to two VLAN tags. Nothing if it has
-// none.
+// What an Ethernet frame holds, past up to two VLAN tags.
+struct FrameContent {
+    EthernetHeader::Type type;
+    size_t offset;
+};
+std::optional<FrameContent> frame_content(Bytes frame);
+// Nothing if that is not an IP packet.
 std::optional<size_t> ip_offset_in_frame(Bytes frame);
 
 }  // namespace pawl

@@ -55,6 +55,12 @@ class Store {
     HashedKey hash(Bytes key) const { return {key, seed_}; }
     static size_t partition_of(const HashedKey& key) { return key.hash >> 56; }
     Partition& partition(size_t index) { return partitions_[index]; }
+    // Keeps scans out, while no transaction is running.
+    void exclusively(auto work) {
+        for (Partition& one : partitions_) one.lock();
+        work();
+        for (Partition& one : partitions_) one.unlock();
+    }
     // Made on first use.
     Shelf& shelf(TableId table) {
         Shelf* found = find_shelf(table);
