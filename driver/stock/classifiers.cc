@@ -1,60 +1,11 @@
 #include "driver/stock/classifiers.hh"
 
-#include <netdb.h>
-
 #include "driver/stock/support/headers.hh"
+#include "elements/common/pipeline_names.hh"
 #include "lib/filter/byte_pattern.hh"
 #include "lib/filter/ip_pattern.hh"
 
 namespace pawl::stock {
-namespace {
-
-// Adds AddressInfo's names, Click's address shorthands, /etc/protocols and /etc/services.
-class PipelineNames : public filter::Names {
-  public:
-    explicit PipelineNames(const Element* element) : context_(element) {}
-
-    std::optional<uint32_t> address(const std::string& word) const override {
-        IPAddress found;
-        if (IPAddressArg::parse(word, found, context_)) return ntohl(found.addr());
-        return std::nullopt;
-    }
-
-    std::optional<Prefix> prefix(const std::string& word) const override {
-        if (const auto literal = Names::prefix(word)) return literal;
-        IPAddress base;
-        IPAddress mask;
-        if (!IPPrefixArg().parse(word, base, mask, context_)) return std::nullopt;
-        return Prefix{ntohl(base.addr()), ntohl(mask.addr())};
-    }
-
-    std::optional<uint64_t> ethernet_address(const std::string& word) const override {
-        EtherAddress found;
-        if (!EtherAddressArg::parse(word, found, context_)) return std::nullopt;
-        return Names::ethernet_address(found.unparse().str());
-    }
-
-    // NOLINTBEGIN(concurrency-mt-unsafe): configuration and handlers run one at a time.
-    std::optional<uint32_t> protocol(const std::string& word) const override {
-        if (const auto built_in = Names::protocol(word)) return built_in;
-        const protoent* entry = getprotobyname(word.c_str());
-        if (entry && entry->p_proto <= UINT8_MAX && word == entry->p_name) return entry->p_proto;
-        return std::nullopt;
-    }
-
-    std::optional<uint32_t> port(const std::string& word, uint32_t protocol) const override {
-        if (const auto built_in = Names::port(word, protocol)) return built_in;
-        const servent* entry = getservbyname(word.c_str(), protocol == IPPROTO_TCP ? "tcp" : "udp");
-        if (entry) return ntohs(static_cast<uint16_t>(entry->s_port));
-        return std::nullopt;
-    }
-    // NOLINTEND(concurrency-mt-unsafe)
-
-  private:
-    ArgContext context_;
-};
-
-}  // namespace
 
 int RuleSwitch::configure(Vector<String>& conf, ErrorHandler* errh) {
     if (one_rule_per_output() && conf.size() != noutputs()) {

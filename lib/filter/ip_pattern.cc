@@ -61,6 +61,10 @@ class PatternParser {
         if (words_.accept("not", "!")) return Expression::negation(factor(depth + 1));
         if (words_.accept("true")) return Expression::constant(true);
         if (words_.accept("false")) return Expression::constant(false);
+        if (names_.is_dual_stack()) {
+            if (words_.accept("ip4")) return is_ip_version(4);
+            if (words_.accept("ip6")) return is_ip_version(6);
+        }
         if (!words_.accept("(")) return parse_primitive(words_, names_, previous_);
         Expression inner = choice(depth + 1);
         words_.expect(")");

@@ -45,6 +45,13 @@ constexpr NamedNumber icmp_types[] = {
     {"maskreq-reply", 18},
 };
 
+constexpr NamedNumber icmp6_types[] = {
+    {"unreachable", 1},      {"toobig", 2},         {"timeexceeded", 3},
+    {"parameterproblem", 4}, {"echo", 128},         {"echo-reply", 129},
+    {"routersolicit", 133},  {"routeradvert", 134}, {"neighborsolicit", 135},
+    {"neighboradvert", 136}, {"redirect", 137},
+};
+
 constexpr NamedNumber unreachable_codes[] = {
     {"net", 0},
     {"host", 1},
@@ -119,6 +126,10 @@ NameTable tcp_flag_names() {
 
 NameTable icmp_type_names() {
     return icmp_types;
+}
+
+NameTable icmp6_type_names() {
+    return icmp6_types;
 }
 
 NameTable icmp_code_names(uint32_t type) {

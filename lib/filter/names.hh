@@ -23,6 +23,7 @@ NameTable protocol_names();
 NameTable port_names();
 NameTable tcp_flag_names();
 NameTable icmp_type_names();
+NameTable icmp6_type_names();  // Not Click's.
 NameTable icmp_code_names(uint32_t type);
 
 // Decimal, or with C's prefixes for octal, hexadecimal and binary.
@@ -38,6 +39,9 @@ class Names {
     };
 
     virtual ~Names() = default;
+
+    // Whether patterns may also speak of IPv6, as Click's cannot. They then need DualStackLayers.
+    virtual bool is_dual_stack() const { return false; }
 
     virtual std::optional<uint32_t> address(const std::string& word) const;
     virtual std::optional<Prefix> prefix(const std::string& word) const;

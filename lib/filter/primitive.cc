@@ -1,8 +1,11 @@
 #include "lib/filter/primitive.hh"
 
+#include <algorithm>
 #include <netinet/in.h>
 #include <string>
 #include <utility>
+
+#include "lib/filter/dual_stack.hh"
 
 namespace pawl::filter {
 namespace {
@@ -11,6 +14,7 @@ using Direction = Primitive::Direction;
 using Relation = Primitive::Relation;
 using Subject = Primitive::Subject;
 
+constexpr Field version_field{Layer::network, 0, 4};
 constexpr Field ecn{Layer::network, 14, 2};
 constexpr Field fragment_offset{Layer::network, 51, 13};
 constexpr Field more_fragments_and_offset{Layer::network, 50, 14};
@@ -105,6 +109,34 @@ Expression compare_ethernet(const Primitive& primitive) {
     return primitive.relation == Relation::equal ? result : Expression::opposite(std::move(result));
 }
 
+Expression has_ipv6_address(const Primitive& primitive) {
+    require(!primitive.mask, "an IPv6 address takes a prefix length, not a mask");
+    const auto address_at = [&](uint32_t offset) {
+        std::vector<Expression> words;
+        for (int bit = 0; bit < primitive.ipv6.length; bit += 32) {
+            const uint64_t mask = UINT64_MAX << (32 - std::min(32, primitive.ipv6.length - bit));
+            words.push_back(test({Layer::network, offset * 8 + bit, 32},
+                                 load<uint32_t>(primitive.ipv6.address.bytes(), bit / 8), mask));
+        }
+        return Expression::all(std::move(words));
+    };
+    return by_direction(primitive.direction, address_at(DualStackLayers::source_offset),
+                        address_at(DualStackLayers::destination_offset));
+}
+
+// An address of the other version of IP is unequal to this one.
+Expression compare_address(const Primitive& primitive) {
+    require_equality(primitive);
+    if (!primitive.version) return compare(primitive, source_address, destination_address);
+    Primitive equal = primitive;
+    equal.relation = Relation::equal;
+    Expression result = Expression::all(
+        {is_ip_version(*primitive.version),
+         primitive.version == 6 ? has_ipv6_address(equal)
+                                : compare(equal, source_address, destination_address)});
+    return primitive.relation == Relation::equal ? result : Expression::opposite(std::move(result));
+}
+
 Expression compare_protocol(const Primitive& primitive) {
     require(primitive.value != any_transport, "expected a byte range, as in transp[0:2]");
     const bool plain = primitive.relation == Relation::equal && !primitive.mask;
@@ -130,9 +162,7 @@ Expression without_value(const Primitive& primitive, Expression meaning) {
 Expression condition(const Primitive& primitive) {
     switch (primitive.subject) {
         case Subject::host:
-        case Subject::net:
-            require_equality(primitive);
-            return compare(primitive, source_address, destination_address);
+        case Subject::net: return compare_address(primitive);
         case Subject::ethernet: return compare_ethernet(primitive);
         case Subject::protocol: return compare_protocol(primitive);
         case Subject::port:
@@ -162,8 +192,15 @@ bool reads_transport_header(const Primitive& primitive) {
 
 }  // namespace
 
+Expression is_ip_version(uint8_t version) {
+    return equals(version_field, version);
+}
+
 Expression to_expression(const Primitive& primitive) {
     std::vector<Expression> parts;
+    if (primitive.version && primitive.subject == Subject::field) {
+        parts.push_back(is_ip_version(*primitive.version));
+    }
     if (primitive.protocol) parts.push_back(is_protocol(*primitive.protocol));
     if (reads_transport_header(primitive)) parts.push_back(equals(fragment_offset, 0));
     parts.push_back(condition(primitive));

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "lib/filter/expression.hh"
+#include "lib/net/address.hh"
 
 namespace pawl::filter {
 
@@ -50,7 +51,12 @@ struct Primitive {
     std::optional<uint64_t> mask = {};
     Relation relation = Relation::equal;
     std::optional<uint64_t> value = {};
+    // In a dual-stack pattern, an address or a byte range belongs to one version of IP.
+    std::optional<uint8_t> version = {};
+    Prefix ipv6 = {};  // The value, if that version is 6.
 };
+
+Expression is_ip_version(uint8_t version);
 
 // Throws SyntaxError if the parts do not fit together.
 Expression to_expression(const Primitive& primitive);

@@ -87,12 +87,19 @@ class PrimitiveParser {
   private:
     enum class Header : uint8_t { unspecified, ip, ethernet };
 
+    bool is_icmp6(const Primitive& primitive) const {
+        return names_.is_dual_stack() && primitive.protocol == IPPROTO_ICMPV6;
+    }
+    // Whether a type's name is one of ICMPv6's, as both are in `icmp6 type echo or toobig`.
+    bool speaks_of_icmp6() const { return is_icmp6(result_.protocol ? result_ : previous_); }
+
     bool take_qualifier() {
         const std::string& word = words_.peek();
         const auto* keyword = std::ranges::find(keywords, word, &Keyword::word);
         if (keyword != std::end(keywords)) {
             set_subject(keyword->subject, keyword->field);
-            if (keyword->protocol) set_protocol(*keyword->protocol);
+            const bool is_icmp6_type = keyword->field == icmp_type_field && is_icmp6(result_);
+            if (keyword->protocol && !is_icmp6_type) set_protocol(*keyword->protocol);
         } else if (word == "src" || word == "dst" || word == "dest") {
             take_direction();
             return true;
@@ -152,6 +159,7 @@ class PrimitiveParser {
         set_subject(Subject::field,
                     {result_.protocol ? Layer::transport : Layer::network,
                      static_cast<uint32_t>(first * 8), static_cast<uint32_t>(length * 8)});
+        if (names_.is_dual_stack() && !result_.protocol) result_.version = 4;
     }
 
     void take_mask() {
@@ -182,6 +190,7 @@ class PrimitiveParser {
     bool take_value() {
         const std::string& word = words_.peek();
         if (word == "ip") return false;  // A qualifier, though also the name of protocol 0.
+        if (take_ipv6_value()) return true;
         if (const std::vector<Meaning> all = meanings(word); !all.empty()) {
             choose_meaning(all);
         } else if (const auto number = parse_integer(word)) {
@@ -196,6 +205,19 @@ class PrimitiveParser {
         return true;
     }
 
+    bool take_ipv6_value() {
+        const std::string& word = words_.peek();
+        if (!names_.is_dual_stack() || word.find(':') == std::string::npos) return false;
+        const bool is_net = word.find('/') != std::string::npos;
+        const std::optional<Prefix> prefix = Prefix::parse(is_net ? word : word + "/128");
+        if (!prefix || prefix->address.is_v4()) return false;
+        set_value(is_net ? Subject::net : Subject::host, 0);
+        result_.version = 6;
+        result_.ipv6 = *prefix;
+        words_.take();
+        return true;
+    }
+
     bool is_ip_value(const std::string& word) const {
         return header_ != Header::ethernet && (names_.address(word) || names_.prefix(word));
     }
@@ -203,6 +225,7 @@ class PrimitiveParser {
     // A name may stand for both an address and its network; only `net` picks the network.
     bool take_ip_value() {
         if (!is_ip_value(words_.peek())) return false;
+        if (names_.is_dual_stack()) result_.version = 4;
         const std::string& word = words_.take();
         const std::optional<uint32_t> address = names_.address(word);
         std::optional<Names::Prefix> prefix = names_.prefix(word);
@@ -237,6 +260,10 @@ class PrimitiveParser {
     std::vector<Meaning> meanings(const std::string& word) const {
         if (word == "tcpudp") return {{Subject::protocol, tcp_or_udp, {}}};
         if (word == "transp") return {{Subject::protocol, any_transport, {}}};
+        if (names_.is_dual_stack()) {
+            if (word == "icmp6") return {{Subject::protocol, IPPROTO_ICMPV6, {}}};
+            if (word == "ip4" || word == "ip6") return {};
+        }
         std::vector<Meaning> all;
         if (word.empty() || parse_integer(word)) return all;
         const auto add = [&](Subject subject, std::optional<uint32_t> value,
@@ -247,7 +274,11 @@ class PrimitiveParser {
         add(Subject::port, names_.port(word, IPPROTO_TCP), IPPROTO_TCP);
         add(Subject::port, names_.port(word, IPPROTO_UDP), IPPROTO_UDP);
         add(Subject::tcp_flags, find_number(tcp_flag_names(), word), IPPROTO_TCP);
-        add(Subject::field, find_number(icmp_type_names(), word), IPPROTO_ICMP);
+        if (speaks_of_icmp6()) {
+            add(Subject::field, find_number(icmp6_type_names(), word), IPPROTO_ICMPV6);
+        } else {
+            add(Subject::field, find_number(icmp_type_names(), word), IPPROTO_ICMP);
+        }
         return all;
     }
 
@@ -307,11 +338,12 @@ class PrimitiveParser {
             subject = value_kind_;
             if (subject == Subject::field) {
                 result_.field = icmp_type_field;
-                result_.protocol = IPPROTO_ICMP;
+                result_.protocol = speaks_of_icmp6() ? int{IPPROTO_ICMPV6} : int{IPPROTO_ICMP};
             }
         } else if (result_.value) {
             subject = previous_.subject;
             result_.field = previous_.field;
+            result_.version = previous_.version;
             if (subject != Subject::field && subject != Subject::port &&
                 subject != Subject::protocol) {
                 throw SyntaxError("a number needs 'port' or a header field before it");
@@ -360,7 +392,7 @@ class PrimitiveParser {
     Header header_ = Header::unspecified;
     Subject value_kind_ = Subject::none;  // None for a bare number, as is mask_kind_.
     Subject mask_kind_ = Subject::none;
-    uint32_t netmask_ = 0;
+    std::optional<uint32_t> netmask_;
     bool negated_ = false;
 };
 

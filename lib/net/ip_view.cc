@@ -60,6 +60,7 @@ bool parse_v6(IpView& view, Bytes bytes, bool whole) {
             view.fragment_id = load<uint32_t>(rest, 4);
             view.fragment_header_end = view.packet.size() - rest.size() + size;
         }
+        if (view.protocol == routing && rest[3] != 0) view.has_segments_left = true;
         if (size > rest.size()) return false;
         view.protocol = rest[0];
         rest = rest.subspan(size);
@@ -87,6 +88,20 @@ std::optional<IpView> IpView::parse(Bytes bytes) {
 
 std::optional<IpView> IpView::parse_quoted(Bytes bytes) {
     return parse_either(bytes, false);
+}
+
+bool IpView::is_source_routed() const {
+    enum Option : uint8_t { end = 0, padding = 1, loose_route = 131, strict_route = 137 };
+    if (version == 6) return has_segments_left;
+    Bytes rest = packet.first(header_size()).subspan(Ipv4Header::size);
+    while (!rest.empty() && rest[0] != end) {
+        if (rest[0] == loose_route || rest[0] == strict_route) return true;
+        if (rest[0] != padding && (rest.size() < 2 || rest[1] < 2 || rest[1] > rest.size())) {
+            return true;
+        }
+        rest = rest.subspan(rest[0] == padding ? 1 : rest[1]);
+    }
+    return false;
 }
 
 uint32_t IpView::symmetric_hash() const {

@@ -30,12 +30,16 @@ struct IpView {
     size_t fragment_size() const {
         return version == 4 ? transport.size() : packet.size() - fragment_header_end;
     }
+    // Whether its sender has named a further hop, so that `destination` is not where it ends up.
+    // An IPv4 packet whose options cannot be read counts too.
+    bool is_source_routed() const;
     // The same for both directions of a flow, and for all fragments of a packet.
     uint32_t symmetric_hash() const;
 
     uint8_t version = 0;
     uint8_t protocol = 0;  // Past any extension headers.
     bool more_fragments = false;
+    bool has_segments_left = false;    // In an IPv6 routing header.
     uint16_t fragment_offset = 0;      // In bytes.
     uint16_t fragment_header_end = 0;  // In an IPv6 packet that has such a header.
     uint32_t fragment_id = 0;
