@@ -9,6 +9,8 @@ class EtherAddressOwner {
   public:
     // Called once every element is configured, and perhaps before this one is initialized.
     virtual std::array<uint8_t, 6> owned_ether_address() const = 0;
+    // Whether it needs the frames for every other address too.
+    virtual bool is_promiscuous() const { return false; }
 
   protected:
     ~EtherAddressOwner() = default;

@@ -63,7 +63,9 @@ int PawlFromDevice::initialize(ErrorHandler* errh) {
         socket_.emplace(
             pawl::NetInterface::find(device_name_.c_str()),
             PacketSocket::Options{.protocol = PacketSocket::every_protocol, .offloads = true});
-        if (promiscuous_) socket_->receive_promiscuously();
+        if (promiscuous_ || (claimant_ && claimant_->is_promiscuous())) {
+            socket_->receive_promiscuously();
+        }
         if (claimant_) socket_->receive_unicast(claimant_->owned_ether_address());
     } catch (const std::exception& failure) {
         socket_.reset();

@@ -44,7 +44,8 @@ Integer from 1 to 64. The most frames to read in one system call. Default is 32.
 =item CLAIM
 
 An element with an Ethernet address of its own, such as HATCP. The interface also receives frames
-for that address, until the process ends.
+for that address, until the process ends. For an FTCGateway that is a bump in the wire, it receives
+all frames.
 
 =back
 

@@ -5,6 +5,7 @@
 namespace pawl {
 namespace {
 
+constexpr size_t min_ipv4_header_size = 20;
 constexpr size_t ipv6_header_size = 40;
 constexpr size_t udp_header_size = 8;
 constexpr size_t min_tcp_header_size = 20;
@@ -60,6 +61,24 @@ Checksum pseudo_header_without_length(const IpView& ip, const Offload& offload) 
     return Checksum().add(load<uint16_t>(ip.transport, at)).add(0xffff - ip.transport.size());
 }
 
+// Later fragments carry only the options that have the copied flag. The rest become no-ops.
+void blank_uncopied_options(MutableBytes options) {
+    constexpr uint8_t end = 0;
+    constexpr uint8_t no_op = 1;
+    constexpr uint8_t copied = 0x80;
+    while (options.size() >= 2 && options[0] != end) {
+        const size_t size =
+            options[0] == no_op ? 1 : std::clamp<size_t>(options[1], 2, options.size());
+        if ((options[0] & copied) == 0) std::fill_n(options.begin(), size, no_op);
+        options = options.subspan(size);
+    }
+}
+
+void set_ipv4_checksum(MutableBytes header) {
+    store<uint16_t>(header, 10, 0);
+    store<uint16_t>(header, 10, Checksum().add(header).finish());
+}
+
 }  // namespace
 
 bool finish_checksum(MutableBytes frame, const Offload& offload) {
@@ -74,6 +93,31 @@ bool finish_checksum(MutableBytes frame, const Offload& offload) {
         store<uint16_t>(covered, offload.checksum_offset, nonzero(checksum));
     }
     return true;
+}
+
+void fragment_ipv4(Bytes frame, size_t ip_offset, size_t mtu, std::vector<Frame>& fragments) {
+    constexpr uint16_t more_fragments = 0x2000;
+    const auto ip = IpView::parse(frame.subspan(std::min(ip_offset, frame.size())));
+    if (!ip || ip->version != 4 || mtu < ip->header_size() + 8 ||
+        ip->fragment_offset + ip->packet.size() > UINT16_MAX) {
+        return;
+    }
+    const Bytes headers = frame.first(ip_offset + ip->header_size());
+    for_each_piece(ip->transport, (mtu - ip->header_size()) / 8 * 8, [&](Bytes piece) {
+        Slice fragment = Slice::allocate(headers.size() + piece.size());
+        const MutableBytes out = fragment.writable();
+        std::ranges::copy(piece, std::ranges::copy(headers, out.begin()).out);
+
+        const MutableBytes header = out.subspan(ip_offset, ip->header_size());
+        const size_t offset = piece.data() - ip->transport.data();
+        const bool more = ip->more_fragments || offset + piece.size() < ip->transport.size();
+        if (offset != 0) blank_uncopied_options(header.subspan(min_ipv4_header_size));
+        store<uint16_t>(header, 2, header.size() + piece.size());
+        store<uint16_t>(header, 6,
+                        (ip->fragment_offset + offset) / 8 | (more ? more_fragments : 0));
+        set_ipv4_checksum(header);
+        fragments.push_back({std::move(fragment)});
+    });
 }
 
 std::optional<Segments> Segments::of(Bytes frame, size_t ip_offset, const Offload& offload) {
@@ -133,8 +177,7 @@ void Segments::patch_ip(size_t index, MutableBytes packet) const {
     const MutableBytes header = packet.first(transport_offset_ - ip_offset_);
     store<uint16_t>(header, 2, packet.size());
     store<uint16_t>(header, 4, load<uint16_t>(header, 4) + index);
-    store<uint16_t>(header, 10, 0);
-    store<uint16_t>(header, 10, Checksum().add(header).finish());
+    set_ipv4_checksum(header);
 }
 
 void Segments::patch_tcp(size_t index, MutableBytes segment) const {

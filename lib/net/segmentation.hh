@@ -1,17 +1,22 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "lib/net/checksum.hh"
+#include "lib/net/frame.hh"
 #include "lib/net/ip_view.hh"
-#include "lib/net/offload.hh"
 
-// What a device does to an offloaded frame, for code that needs the packets as the wire has them.
+// Cutting frames to the size that the wire takes, and the rest of a device's offloaded work.
 
 namespace pawl {
 
 // Completes a partial checksum. False if the offload's positions lie outside the frame.
 bool finish_checksum(MutableBytes frame, const Offload& offload);
+
+// Appends the fragments of an IPv4 packet (RFC 791), each behind the frame's link header. Appends
+// nothing if the packet is malformed.
+void fragment_ipv4(Bytes frame, size_t ip_offset, size_t mtu, std::vector<Frame>& fragments);
 
 // The wire packets that one large TCP or UDP frame stands for. It points into that frame.
 class Segments {
