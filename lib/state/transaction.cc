@@ -39,8 +39,11 @@ void Transaction::write(const Place& place, bool erases, Bytes value) {
     Write change{place.shelf.id, partition.version, erases, place.key.bytes, value};
     if (writes_.size() + change.size() > max_written) abort(Outcome::too_large);
     change.append_to(writes_);
-    change.value = writes_.bytes().last(value.size());  // The caller's may be about to move.
-    undo_.apply(place, change);
+    // The caller's bytes may be in a record that is about to move.
+    Place lasting = place;
+    change.value = writes_.bytes().last(value.size());
+    lasting.key.bytes = {change.value.data() - change.key.size(), change.key.size()};
+    undo_.apply(lasting, change);
     ++partition.version;
 }
 
