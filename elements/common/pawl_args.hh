@@ -6,6 +6,7 @@
 #include <click/confparse.hh>
 #include <click/timestamp.hh>
 #include <string_view>
+#include <vector>
 
 #include "lib/base/time.hh"
 #include "lib/net/address.hh"
