@@ -1,0 +1,66 @@
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from pawl_lab import paths
+from stock.runner import Runner
+from support.click_package import build_package, prefix_params, run_in
+
+
+@dataclass
+class Installation:
+    prefix: Path
+    program: Path
+    packages: Path  # Where the user's own packages are built.
+
+    def make(self, name):
+        if "-fsanitize" in (self.prefix / "share/pawl/package.mk").read_text():
+            pytest.skip("packages are built for an installation without sanitizers")
+        directory = self.packages / name
+        if not directory.exists() and name == "quota":
+            shutil.copytree(self.prefix / "share/pawl/examples/quota", directory)
+            run_in(directory, "make", f"PREFIX={self.prefix}")
+        elif not directory.exists():
+            directory.mkdir()
+            shutil.copy(Path(__file__).with_name(f"{name}.cc"), directory)
+            run_in(directory, "make", "-f", self.prefix / "share/pawl/package.mk")
+        return directory
+
+
+class Installed(Runner):
+    """A host that finds only what was installed, and the packages that it is told to use."""
+
+    def __init__(self, installation, directory):
+        super().__init__(installation.program, directory)
+        self.installation = installation
+        self.environment["CLICKPATH"] = f"{installation.prefix}/lib:"
+        self.preamble = 'require(package "pawl");'
+
+    def use(self, package):
+        self.environment["CLICKPATH"] += f"{self.installation.make(package)}:"
+        self.preamble += f'require(package "{package}");'
+
+    def execute(self, pipeline, *flags):
+        return super().execute(self.preamble + pipeline, *flags)
+
+    def serve(self, pipeline, *arguments):
+        return super().serve(self.preamble + pipeline, *arguments)
+
+
+@pytest.fixture(scope="session", params=[pytest.param(None, id="pawl"), *prefix_params()])
+def installation(request, tmp_path_factory):
+    """Pawl installed for `pawl`, and then for each Click. It is moved, which it must survive."""
+    top, click = tmp_path_factory.mktemp("installed"), request.param
+    build = build_package(click).directory if click else paths.build()
+    target = "install-package" if click else "install"
+    run_in(build, "make", target, f"DESTDIR={top}", "prefix=/first")
+    prefix = (top / "first").rename(top / "moved")
+    return Installation(prefix, click / "bin/click" if click else prefix / "bin/pawl", top)
+
+
+@pytest.fixture
+def installed(installation, tmp_path):
+    with Installed(installation, tmp_path) as host:
+        yield host
