@@ -31,6 +31,19 @@ class PacketList {
         ++size_;
     }
 
+    // Leaves `other` empty.
+    void append_all(PacketList& other) {
+        if (other.empty()) return;
+        if (empty()) {
+            head_ = other.head_;
+        } else {
+            tail_->set_next(other.head_);
+        }
+        tail_ = other.tail_;
+        size_ += std::exchange(other.size_, 0);
+        other.head_ = nullptr;
+    }
+
     // Returns null if the list is empty.
     Packet* pop_front() {
         if (empty()) return nullptr;

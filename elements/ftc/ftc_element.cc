@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "elements/common/element_clock.hh"
+#include "elements/common/plain_packets.hh"
 
 CLICK_DECLS
 
@@ -60,6 +61,7 @@ void FTCElement::process_in_region(int port, PacketList& packets) {
 // Packets gather for as long as they choose the same output.
 void FTCElement::process_alone(int port, PacketList& packets) {
     host();
+    aborts_.add(make_plain(packets));
     const pawl::Time now = steady_now();
     PacketList gathered;
     int gathered_for = drop;

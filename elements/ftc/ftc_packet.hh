@@ -47,7 +47,7 @@ class FTCPacket {
     }
     void move_into(pawl::PacketList& list) {
         if (packet_ != nullptr) list.append(std::exchange(packet_, nullptr));
-        while (Packet* follower = followers_.pop_front()) list.append(follower);
+        list.append_all(followers_);
     }
 
   private:

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -12,6 +13,8 @@ struct Metric {
     uint64_t value;
 };
 using Metrics = std::vector<Metric>;
+
+std::string to_json(const Metrics& metrics);
 
 // Adds a struct of counters, which names them in each(visit).
 void report(Metrics& metrics, auto counters) {

@@ -25,7 +25,10 @@ class Worker final : private state::CommitLog {
           counters_(counters),
           outbox_(ring.post(), thread) {}
 
-    // The forwarder: whether a packet from this side may enter.
+    const Post& post() const { return ring_.post(); }
+
+    // The forwarder: whether a packet from this side may enter. It is an Ethernet frame, or empty
+    // to stand for a bare IP packet.
     bool admit(Side side, Bytes packet, Time now);
     // Takes in the trailer, and returns the packet if there is one for this node's middlebox.
     std::optional<Passenger> receive(Bytes frame, Time now, Wire& wire);

@@ -33,13 +33,10 @@ std::string states(const Node& node, Time) {
 
 // Every string in it is Pawl's own, so nothing needs escaping.
 std::string status(const Node& node, Time now) {
-    std::string counters;
-    for (const auto& [name, value] : metrics_of(node.counters(), node.shard())) {
-        counters += fmt::format(R"({}"{}": {})", counters.empty() ? "" : ", ", name, value);
-    }
+    const std::string counters = to_json(metrics_of(node.counters(), node.shard()));
     return fmt::format(R"({{"role": "{}", "protected": {}, "epoch": {}, "address": "{}", )"
                        R"("peer": {{"state": "{}"}}, "connections": {}, "sessions": {}, )"
-                       R"("counters": {{{}}}}})",
+                       R"("counters": {}}})",
                        to_string(node.role()), node.is_protected(), node.epoch(),
                        node.address().to_string(), node.describe_peer(now), connections(node),
                        sessions(node), counters);

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <click/config.h>
+
+#include <click/element.hh>
+#include <set>
+
+#include "elements/ftc/state_host.hh"
+
+CLICK_DECLS
+
+// Walks from a region's outputs to its inputs. It gives each middlebox element on the way its
+// state, and names each other element that is not known to be harmless there or `excused`.
+// Returns -1 if any is an error.
+int survey_region(const Element& region, pawl::StateHost& host,
+                  const std::set<const Element*>& excused, ErrorHandler* errh);
+
+CLICK_ENDDECLS
