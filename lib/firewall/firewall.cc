@@ -50,17 +50,16 @@ bool Firewall::admits_other(state::Transaction& transaction, Bytes frame, bool m
 
 bool Firewall::admits_by_state(const Arrival& packet) {
     const auto& [transaction, from, link, ip] = packet;
-    const bool is_tcp = ip.protocol == IpView::tcp;
-    const uint8_t flags = is_tcp ? TcpTracker::flags_of(ip.transport) : 0;
-    if (is_tcp && !are_sound_tcp_flags(flags)) return packet.drop(drops_.malformed);
-
+    if (ip.protocol == IpView::tcp && !are_sound_tcp_flags(TcpTracker::flags_of(ip.transport))) {
+        return packet.drop(drops_.malformed);
+    }
     const std::optional<FlowKey> key = FlowKey::of(from, ip);
     if (!key) {
         return (icmp_kind(ip) == IcmpKind::error && is_about_a_flow(packet)) ||
                obey(packet, rules_.match(from, link, ip));
     }
-    const std::optional<FlowState> flow = flows_.find(transaction, *key);
-    if (!flow || (flow->tcp.is_over() && TcpTracker::is_opening(flags))) {
+    const std::optional<FlowLife> flow = flows_.find(transaction, *key);
+    if (!flow || !flow->goes_on_with(ip, transaction.seconds())) {
         return opens_flow(packet, *key);
     }
     flows_.update(transaction, *key, *flow, from, ip);

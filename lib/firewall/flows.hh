@@ -1,20 +1,13 @@
 #pragma once
 
-#include "lib/firewall/side.hh"
-#include "lib/middlebox/tcp_tracker.hh"
-#include "lib/net/ip_view.hh"
+#include "lib/middlebox/flow_life.hh"
 #include "lib/state/upkeep.hh"
 
 namespace pawl::firewall {
 
-// In seconds.
-struct Timeouts {
-    middlebox::TcpTimeouts tcp;
-    uint32_t udp = 300;  // RFC 4787 REQ-5. Also for protocols that have no timeout here.
-    uint32_t icmp = 60;  // RFC 5508 REQ-2.
-    // For a flow that has had no answer, while the table is over three quarters full.
-    uint32_t crowded = 10;
-};
+using middlebox::FlowLife;
+using middlebox::FlowTimeouts;
+using middlebox::Side;
 
 // The same for both directions of a flow.
 struct FlowKey {
@@ -33,47 +26,33 @@ struct FlowKey {
     uint8_t unused = 0;
 };
 
-// It says nothing of the rule that allowed the flow, and so outlives a change of rules.
-struct FlowState {
-    uint32_t deadline = 0;
-    middlebox::TcpTracker tcp{};
-    Side opener = Side::inside;
-    uint8_t answered = 0;
-    uint8_t unused = 0;
-
-    bool operator==(const FlowState&) const = default;
-};
-
-// The flows that the rules have allowed.
+// The flows that the rules have allowed. A record does not say which rule that was, and so it
+// outlives a change of rules.
 class Flows {
   public:
     Flows() = default;
-    Flows(std::string_view table_name, size_t capacity, const Timeouts& timeouts)
+    Flows(std::string_view table_name, size_t capacity, const FlowTimeouts& timeouts)
         : table_(table_name, capacity), timeouts_(timeouts) {}
 
     // Nothing if it has expired.
-    std::optional<FlowState> find(state::Transaction& transaction, const FlowKey& key) const;
+    std::optional<FlowLife> find(state::Transaction& transaction, const FlowKey& key) const;
     bool has_room_for(state::Transaction& transaction, const FlowKey& key) const {
         return transaction.has_room(table_) || transaction.get(table_, key);
     }
     // Takes account of a packet. Most packets change nothing, and then nothing is written.
-    void update(state::Transaction& transaction, const FlowKey& key, const FlowState& before,
-                Side from, const IpView& ip) const;
+    void update(state::Transaction& transaction, const FlowKey& key, FlowLife flow, Side from,
+                const IpView& ip) const;
 
     void sweep(state::Upkeep& upkeep);
     // False if it must be called again to finish.
     bool flush(state::Upkeep& upkeep) const;
     size_t size(const state::Store& store) const { return store.size(table_); }
-    // A line for each flow, up to `most`.
-    std::string report(state::Store& store, size_t most) const;
+    std::string report(state::Store& store) const;
 
   private:
-    uint32_t timeout(const state::Transaction& transaction, const FlowKey& key,
-                     const FlowState& flow) const;
-
-    state::Table<FlowKey, FlowState> table_;
-    state::Sweeper<FlowKey, FlowState> sweeper_;
-    Timeouts timeouts_;
+    state::Table<FlowKey, FlowLife> table_;
+    state::Sweeper<FlowKey, FlowLife> sweeper_;
+    FlowTimeouts timeouts_;
 };
 
 }  // namespace pawl::firewall

@@ -5,10 +5,12 @@
 
 #include "lib/filter/names.hh"
 #include "lib/filter/program.hh"
-#include "lib/firewall/side.hh"
+#include "lib/middlebox/side.hh"
 #include "lib/net/ip_view.hh"
 
 namespace pawl::firewall {
+
+using middlebox::Side;
 
 // The rules for packets from each side. The first that matches decides.
 class Rules {

@@ -5,13 +5,11 @@
 #include <click/error.hh>
 
 #include "elements/common/pipeline_names.hh"
-#include "elements/ftc/timeout_arg.hh"
+#include "elements/ftc/flow_keywords.hh"
 
 CLICK_DECLS
 
 namespace {
-
-constexpr size_t most_flows_listed = 10000;
 
 struct DualStackNames final : PipelineNames {
     using PipelineNames::PipelineNames;
@@ -30,26 +28,18 @@ pawl::Bytes link_header(const Packet& packet) {
 int FTCFirewall::read_keywords(Vector<String>& conf, pawl::firewall::Settings& settings,
                                ErrorHandler* errh) {
     settings.stateful = ninputs() == 2;
-    uint32_t capacity = settings.capacity;
-    pawl::firewall::Timeouts& timeouts = settings.timeouts;
     if (Args(this, errh)
-            .bind(conf)
-            .read("STATEFUL", settings.stateful)
-            .read("REPLIES", settings.replies)
-            .read("MIDSTREAM", settings.midstream)
-            .read("DISCOVERY", settings.discovery)
-            .read("NON_IP", settings.non_ip)
-            .read("CAPACITY", capacity)
-            .read("TCP_TIMEOUT", TimeoutArg(), timeouts.tcp.established)
-            .read("TCP_OPENING_TIMEOUT", TimeoutArg(), timeouts.tcp.opening)
-            .read("TCP_CLOSED_TIMEOUT", TimeoutArg(), timeouts.tcp.closed)
-            .read("UDP_TIMEOUT", TimeoutArg(), timeouts.udp)
-            .read("ICMP_TIMEOUT", TimeoutArg(), timeouts.icmp)
-            .consume() < 0) {
+                .bind(conf)
+                .read("STATEFUL", settings.stateful)
+                .read("REPLIES", settings.replies)
+                .read("MIDSTREAM", settings.midstream)
+                .read("DISCOVERY", settings.discovery)
+                .read("NON_IP", settings.non_ip)
+                .read("ICMP_TIMEOUT", TimeoutArg(), settings.timeouts.icmp)
+                .consume() < 0 ||
+        read_flow_keywords(this, conf, errh, settings.capacity, settings.timeouts) < 0) {
         return -1;
     }
-    settings.capacity = capacity;
-    if (capacity == 0) return errh->error("CAPACITY must be at least 1");
     if (settings.stateful && ninputs() < 2) {
         return errh->error("STATEFUL needs to see replies: connect port 1");
     }
@@ -140,7 +130,7 @@ String FTCFirewall::read_flows(Element* element, void*) {
 
 String FTCFirewall::read_table(Element* element, void*) {
     auto* self = static_cast<FTCFirewall*>(element);
-    return click_string(self->firewall_->flows().report(*self->store(), most_flows_listed));
+    return click_string(self->firewall_->flows().report(*self->store()));
 }
 
 int FTCFirewall::write_flush(const String&, Element* element, void*, ErrorHandler* errh) {

@@ -1,10 +1,28 @@
 #pragma once
 
+#include <string>
+
 #include "lib/state/upkeep.hh"
+
+// What an operator's commands do to a whole table.
 
 namespace pawl::middlebox {
 
-// Erases at once every record that is_doomed(key, value), as an operator's command must.
+// Joins describe(key, value) for the first 10,000 records, so that a handler's answer is bounded.
+template <class Key, class Value>
+std::string list(state::Store& store, const state::Table<Key, Value>& table, auto describe) {
+    constexpr size_t most = 10'000;
+    std::string lines;
+    size_t listed = 0;
+    for (size_t partition = 0; partition < state::partition_count && listed < most; ++partition) {
+        store.scan(table, partition, [&](const Key& key, const Value& value) {
+            if (listed++ < most) lines += describe(key, value);
+        });
+    }
+    return lines;
+}
+
+// Erases at once every record that is_doomed(key, value).
 // False if the log filled up first; doing it again goes on with the rest.
 template <class Key, class Value>
 bool purge(state::Upkeep& upkeep, const state::Table<Key, Value>& table, auto is_doomed) {

@@ -2,13 +2,13 @@
 
 #include <cstdint>
 
-namespace pawl::firewall {
+namespace pawl::middlebox {
 
-// Where a packet comes from.
+// Where a packet comes from: by a middlebox's port 0, or by its port 1.
 enum class Side : uint8_t { inside, outside };
 
 constexpr Side opposite(Side side) {
     return side == Side::inside ? Side::outside : Side::inside;
 }
 
-}  // namespace pawl::firewall
+}  // namespace pawl::middlebox
