@@ -33,9 +33,10 @@ bool could_be_reply(const IpView& ip) {
 
 bool Firewall::admits(state::Transaction& transaction, Side from, Bytes link, const IpView& ip) {
     const Arrival packet{transaction, from, link, ip};
-    if (!has_sound_transport(ip) || contradicts_link(link, ip))
-        return packet.drop(drops_.malformed);
     if (ip.is_source_routed()) return packet.drop(drops_.source_routed);
+    if (!has_sound_transport(ip) || contradicts_link(link, ip)) {
+        return packet.drop(drops_.malformed);
+    }
     if (settings_.discovery && is_ipv6_discovery(ip)) return true;
     return settings_.stateful ? admits_by_state(packet) : admits_without_state(packet);
 }

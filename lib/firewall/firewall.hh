@@ -33,7 +33,8 @@ class Firewall {
           rules_(std::move(rules)),
           flows_(table_name, settings.capacity, settings.timeouts) {}
 
-    // For a whole packet or a first fragment. `link` starts at its Ethernet header, or is empty.
+    // For a whole packet, a first fragment, or a fragment that is_source_routed().
+    // `link` starts at its Ethernet header, or is empty.
     bool admits(state::Transaction& transaction, Side from, Bytes link, const IpView& ip);
     // For a frame in which no IP packet could be read.
     bool admits_other(state::Transaction& transaction, Bytes frame, bool marked_as_ip);

@@ -88,7 +88,7 @@ bool FTCFirewall::admits(Transaction& transaction, FTCPacket& packet) {
         const Side from = packet.port() == 0 ? Side::inside : Side::outside;
         return firewall_->admits(transaction, from, link_header(frame), *ip);
     };
-    if (!ip->is_fragment()) return admits_whole();
+    if (!ip->is_fragment() || ip->is_source_routed()) return admits_whole();
 
     const auto judge = [&] { return admits_whole() ? std::optional<uint8_t>(0) : std::nullopt; };
     const auto count_early = [&, is_first = ip->has_transport_header()](uint8_t,
