@@ -2,6 +2,7 @@
 
 #include <click/config.h>
 
+#include <atomic>
 #include <click/task.hh>
 #include <click/timer.hh>
 #include <mutex>
