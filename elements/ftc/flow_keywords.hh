@@ -4,24 +4,10 @@
 
 #include <click/error.hh>
 
-#include "elements/common/pawl_args.hh"
+#include "elements/ftc/timeout_arg.hh"
 #include "lib/middlebox/flow_life.hh"
 
 CLICK_DECLS
-
-// A time such as `30` or `2h`, rounded up to the whole seconds in which deadlines are kept.
-struct TimeoutArg {
-    static bool parse(const String& text, uint32_t& seconds, const ArgContext& args) {
-        using namespace std::chrono_literals;
-        pawl::Duration time{};
-        if (!DurationArg::parse(text, time, args) || time < 1s || time > 365 * 24h) {
-            args.error("expected a time from a second to a year");
-            return false;
-        }
-        seconds = std::chrono::ceil<std::chrono::seconds>(time).count();
-        return true;
-    }
-};
 
 // Takes the keywords of a table of TCP and UDP flows out of `conf`.
 inline int read_flow_keywords(const Element* element, Vector<String>& conf, ErrorHandler* errh,
