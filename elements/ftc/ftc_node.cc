@@ -97,10 +97,12 @@ void FTCNode::start() {
         click_chatter("%s: %s", prefix.c_str(), std::string(message).c_str());
     };
     scratch_.resize(config.threads);
-    node_.emplace(std::move(config));
+    control_.emplace(node_.emplace(std::move(config)),
+                     pawl::ftc::control::Server::Hooks{steady_now, [this] { wake(); }});
 }
 
 void FTCNode::cleanup(CleanupStage) {
+    control_.reset();
     if (doorbell_) remove_select(doorbell_.get(), SELECT_READ);
     node_.reset();
 }
@@ -254,6 +256,16 @@ void FTCNode::add_handlers() {
     for (size_t i = 0; i < readings.size(); ++i) {
         add_read_handler(click_string(readings[i].name), read_handler, static_cast<int>(i));
     }
+    int index = 0;
+    pawl::ftc::control::ServerCounters().each([&](const char* counter, uint64_t) {
+        add_read_handler(counter, read_control_counter, index++);
+    });
+}
+
+String FTCNode::read_control_counter(Element* element, void* which) {
+    const auto& control = static_cast<FTCNode*>(element)->control_;
+    if (!control) return {};
+    return String(control->metrics()[reinterpret_cast<uintptr_t>(which)].value);
 }
 
 String FTCNode::read_handler(Element* element, void* which) {

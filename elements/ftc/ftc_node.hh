@@ -8,6 +8,7 @@
 #include "elements/common/batch_element.hh"
 #include "elements/common/ether_address_owner.hh"
 #include "elements/common/file_descriptor.hh"
+#include "elements/ftc/control/control_server.hh"
 #include "elements/ftc/ftc_node_settings.hh"
 #include "elements/ftc/ring_packet.hh"
 #include "elements/ftc/state_host.hh"
@@ -108,6 +109,10 @@ It reads all the state, and so delays packets.
 
 All but the digests, and every counter, as JSON. Each counter is also a handler.
 
+=h control_wrong_keys read-only
+
+One of the counters of the control protocol, which docs/chain-control.md lists.
+
 =a FTCRegion, FTCEdge, FTCGateway, FTCSpread
 */
 class FTCNode final : public PawlElement, public EtherAddressOwner {
@@ -160,6 +165,7 @@ class FTCNode final : public PawlElement, public EtherAddressOwner {
     void schedule_if_due(pawl::Time now);
     unsigned served_sides(pawl::Time now) const;
     static String read_handler(Element* element, void* which);
+    static String read_control_counter(Element* element, void* which);
 
     FTCNodeSettings settings_;
     std::array<FTCEdge*, 2> edges_{};
@@ -174,6 +180,7 @@ class FTCNode final : public PawlElement, public EtherAddressOwner {
     Timer timer_{&task_};
     std::atomic<pawl::Time> timer_set_for_ = pawl::never;
     std::atomic<unsigned> announced_sides_ = 0;
+    std::optional<pawl::ftc::control::Server> control_;  // Its threads use the members above.
 };
 
 CLICK_ENDDECLS

@@ -1,4 +1,4 @@
-"""pawlctl: reads and writes the handlers of a running node."""
+"""pawlctl: reads and writes the handlers of a running node, and operates chains."""
 
 import argparse
 import json
@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from . import ctl_chain
 from .control import Control, ControlError
 
 
@@ -18,8 +19,7 @@ def parser() -> argparse.ArgumentParser:
         "--unix-socket",
         metavar="PATH",
         type=Path,
-        required=True,
-        help="the control socket, as given to pawl -u",
+        help="the control socket, as given to pawl -u; every command but chain needs it",
     )
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
     read = commands.add_parser("read", help="print a handler's value")
@@ -29,7 +29,21 @@ def parser() -> argparse.ArgumentParser:
     write.add_argument("value", metavar="VALUE", nargs=argparse.REMAINDER)
     status = commands.add_parser("status", help="show the role, the peer and the counters")
     status.add_argument("--json", action="store_true", help="print one JSON object")
+    ctl_chain.add_arguments(commands.add_parser("chain", help="start, recover or inspect a chain"))
     return top
+
+
+def parse_arguments() -> argparse.Namespace:
+    top = parser()
+    arguments = top.parse_args()
+    if arguments.command != "chain":
+        if arguments.unix_socket is None:
+            top.error("the following arguments are required: -u/--unix-socket")
+    elif arguments.unix_socket is not None:
+        top.error("chain takes the nodes' CONTROL addresses, not -u")
+    elif arguments.action != "recover" and (arguments.donor or arguments.accept_loss):
+        top.error("--donor and --accept-loss go only with recover")
+    return arguments
 
 
 def status_lines(status: dict[str, Any], indent: str = "") -> Iterator[str]:
@@ -45,7 +59,9 @@ def status_lines(status: dict[str, Any], indent: str = "") -> Iterator[str]:
 
 
 def main() -> int:
-    arguments = parser().parse_args()
+    arguments = parse_arguments()
+    if arguments.command == "chain":
+        return ctl_chain.run(arguments)
     control = Control(arguments.unix_socket)
     try:
         if arguments.command == "read":

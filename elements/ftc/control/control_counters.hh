@@ -1,0 +1,36 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace pawl::ftc::control {
+
+struct ServerCounters {
+    using Count = std::atomic<uint64_t>;
+
+    Count sessions = 0;
+    Count wrong_keys = 0;  // A replayed handshake looks the same.
+    Count wrong_chains = 0;
+    Count malformed = 0;     // Another protocol or version, or an oversized message.
+    Count bad_messages = 0;  // Damaged, replayed or out of order.
+    Count timeouts = 0;
+    Count evictions = 0;
+    Count refusals = 0;
+    Count fetch_failures = 0;
+    Count bytes_fetched = 0;
+
+    void each(auto visit) const {
+        visit("control_sessions", sessions);
+        visit("control_wrong_keys", wrong_keys);
+        visit("control_wrong_chains", wrong_chains);
+        visit("control_malformed", malformed);
+        visit("control_bad_messages", bad_messages);
+        visit("control_timeouts", timeouts);
+        visit("control_evictions", evictions);
+        visit("control_refusals", refusals);
+        visit("fetch_failures", fetch_failures);
+        visit("bytes_fetched", bytes_fetched);
+    }
+};
+
+}  // namespace pawl::ftc::control
