@@ -5,7 +5,7 @@ import json
 import os
 import sys
 
-from . import LabError, demo, scenarios
+from . import LabError, chain, demo, scenarios
 from .lab import Lab, default_name
 from .settings import Settings
 from .signals import exit_on_signals, restore_defaults
@@ -30,6 +30,8 @@ def parser() -> argparse.ArgumentParser:
     start = commands.add_parser("start", help="power a node on again")
     for command in (kill, start):
         command.add_argument("node", metavar="NODE", help="a node's name, namespace or role")
+    recover = commands.add_parser("recover", help="replace a chain's dead nodes by spares")
+    recover.add_argument("nodes", metavar="NODE", nargs="*", help="replace these, dead or not")
     commands.add_parser("down", help="remove the lab and end its processes")
     show = commands.add_parser("demo", help="power off a proxy's primary during real transfers")
     for command in (up, show):
@@ -53,7 +55,7 @@ def print_status(lab: Lab, as_json: bool) -> None:
         print(json.dumps(status))
         return
     rows = [*lab.plan.facts.items(), ("logs", str(lab.directory))]
-    roles = {node["name"]: f"{node['role']:8} {node['control']}" for node in status["nodes"]}
+    roles = {node["name"]: f"{node['role']:9} {node['control']}" for node in status["nodes"]}
     for name, plan in lab.plan.hosts.items():
         if plan.addresses:
             rows.append((name, f"{lab.address(name):12} {roles.get(name, '')}".rstrip()))
@@ -86,6 +88,9 @@ def dispatch(arguments: argparse.Namespace) -> int:
             lab.load().kill(arguments.node)
         case "start":
             lab.load().start(arguments.node)
+        case "recover":
+            chain.recover(lab.load(), [lab.node(name).name for name in arguments.nodes])
+            print_status(lab, as_json=False)
         case "down" if lab.exists():
             lab.load().down()
         case "demo":

@@ -120,8 +120,8 @@ class Lab:
         raise LabError(f"no host '{name}': the lab has {', '.join(self.plan.hosts)}")
 
     def address(self, name: str) -> str:
-        """The address of a host's eth0."""
-        return str(IPv4Interface(next(iter(self.plan.hosts[name].addresses.values()))).ip)
+        """A host's first address."""
+        return str(IPv4Interface(next(filter(None, self.plan.hosts[name].addresses.values()))).ip)
 
     def port(self, name: str, device: str = "eth0") -> str:
         """The switch's end of a host's link."""
@@ -151,7 +151,9 @@ class Lab:
     # Nodes.
 
     def nodes(self) -> list[str]:
-        return [name for name, plan in self.plan.hosts.items() if plan.command]
+        """In a chain, those of the ring come first, in its order."""
+        names = [name for name, plan in self.plan.hosts.items() if plan.command]
+        return self.plan.ring + [name for name in names if name not in self.plan.ring]
 
     def node(self, name: str) -> Host:
         """The node with this name or namespace, or the only one in this role."""
@@ -168,11 +170,16 @@ class Lab:
 
     def role(self, name: str) -> str:
         try:
-            return self.control(name).read("ha.role")
+            role = self.control(name).read("ha.role")
         except NotListeningError:
             return "off"
         except ControlError:
             return "unresponsive"
+        return self.plan.role_names.get(role, role)
+
+    def set_ring(self, names: list[str]) -> None:
+        self.plan.ring = names
+        self._save()
 
     def kill(self, name: str) -> None:
         """Powers a node off: nothing that it says while dying reaches anyone."""
@@ -255,21 +262,24 @@ class Lab:
         for name, value in plan.sysctls.items():
             host.sysctl(name, value)
         for index, (network, address) in enumerate(plan.addresses.items()):
-            self._plug(host, f"eth{index}", network, IPv4Interface(address))
+            self._plug(host, index, network, address)
         if plan.gateway:
             host.ip(f"route add default via {plan.gateway}")
 
-    def _plug(self, host: Host, device: str, network: str, address: IPv4Interface) -> None:
+    def _plug(self, host: Host, index: int, network: str, address: str) -> None:
         self._bridge(network)
+        device, mtu = f"eth{index}", self.plan.mtus.get(network, 1500)
         switch, port = self.host(SWITCH), self.port(host.name, device)
         # Like a real card's, the MAC address is the same after a reboot.
-        mac = f"02:00:{address.packed.hex(':')}"
+        serial = IPv4Interface(address or self._group(host) << 8 | index)
+        mac = f"02:00:{serial.packed.hex(':')}"
         switch.ip(
-            f"link add name {port} group {self._group(host)} type veth"
-            f" peer name {device} address {mac} netns {host.netns}",
+            f"link add name {port} group {self._group(host)} mtu {mtu} type veth"
+            f" peer name {device} address {mac} mtu {mtu} netns {host.netns}",
             f"link set dev {port} master {network} up",
         )
-        host.ip(f"address add {address} dev {device}", f"link set dev {device} up")
+        addressing = [f"address add {address} dev {device}"] if address else []
+        host.ip(*addressing, f"link set dev {device} up")
         # The kernel may take a second to notice the carrier, and drops frames until then.
         wait_for(f"the link {port}", lambda: switch.is_up(port) and host.is_up(device))
 

@@ -1,11 +1,11 @@
 """The site that HA/TCP scenarios share: a client, a server, and a pair of nodes between them."""
 
-import secrets
 from pathlib import Path
 
-from . import LabError, paths
-from .host import Host, program
+from . import paths
+from .host import Host
 from .lab import Lab
+from .nodes import driver_command, make_key
 from .plan import HostPlan
 from .settings import Settings
 from .waiting import wait_for
@@ -35,9 +35,9 @@ def add_nodes(lab: Lab, settings: Settings, pipeline: str) -> None:
     powered = int(settings.choose("NODES", "2", "1", "0"))
     own_link = settings.choose("SYNC_LINK", "own", "shared") == "own"
     forwarding = settings.flag("FORWARDING")
-    driver = _driver(settings)
+    driver = driver_command(settings)
     file = Path(settings.pop("PIPELINE", paths.pipeline(pipeline))).absolute()
-    shared = {"DEV": "eth0", "VIP": f"{VIP}/24", "PORT": "80", "KEYFILE": str(_make_key(lab))}
+    shared = {"DEV": "eth0", "VIP": f"{VIP}/24", "PORT": "80", "KEYFILE": str(make_key(lab))}
     sync = "10.78.0" if own_link else "10.77.0"
 
     for number, priority in ((1, 200), (2, 100)):
@@ -64,22 +64,3 @@ def add_nodes(lab: Lab, settings: Settings, pipeline: str) -> None:
 
 def is_protected(lab: Lab, node: str) -> bool:
     return lab.control(node).read("ha.protected") == "true"
-
-
-def _make_key(lab: Lab) -> Path:
-    key = lab.directory / "key"
-    key.touch(0o600)
-    key.write_text(secrets.token_hex(32) + "\n")
-    return key
-
-
-def _driver(settings: Settings) -> list[str]:
-    """The start of a node's command line: pawl, or the user's Click with Pawl's package."""
-    click, package = settings.pop("CLICK", None), settings.pop("CLICKPATH", None)
-    if click is None:
-        if package is not None:
-            raise LabError("CLICKPATH needs CLICK, the prefix of a Click installation")
-        return [program(paths.pawl())]
-    # The final colon keeps the installation's own directories on the path.
-    search = [] if package is None else ["env", f"CLICKPATH={Path(package).absolute()}:"]
-    return [*search, program(Path(click).absolute() / "bin/click")]

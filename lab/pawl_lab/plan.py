@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 
 @dataclass
 class HostPlan:
-    # Network name to address/prefix. The devices are eth0, eth1, ... in this order.
+    # Network name to address/prefix, or to "" for none. The devices are eth0, eth1, ... in order.
     addresses: dict[str, str]
     gateway: str | None = None
     sysctls: dict[str, int] = field(default_factory=dict)
@@ -18,7 +18,13 @@ class HostPlan:
 class Plan:
     hosts: dict[str, HostPlan] = field(default_factory=dict)
     networks: list[str] = field(default_factory=list)
+    # For networks whose MTU is not 1500.
+    mtus: dict[str, int] = field(default_factory=dict)
     servers: list[str] = field(default_factory=list)
+    # A chain's nodes, by position.
+    ring: list[str] = field(default_factory=list)
+    # What the scenario calls some values of ha.role.
+    role_names: dict[str, str] = field(default_factory=dict)
     # What the scenario adds to the status: service, docroot, rest.
     facts: dict[str, str] = field(default_factory=dict)
 

@@ -26,5 +26,12 @@ class Settings(dict[str, str]):
             raise LabError(f"{name} is {' or '.join(choices)}, not {value!r}")
         return value
 
+    def number(self, name: str, default: int, least: int, most: int) -> int:
+        """Takes out a setting that is a whole number."""
+        value = self.pop(name, str(default))
+        if not re.fullmatch(r"[0-9]{1,9}", value) or not least <= int(value) <= most:
+            raise LabError(f"{name} is a number from {least} to {most}, not {value!r}")
+        return int(value)
+
     def flag(self, name: str) -> bool:
         return self.choose(name, "false", "true") == "true"

@@ -1,6 +1,5 @@
 """A pair of nodes between real Linux hosts, with the means to break it and to watch it."""
 
-import json
 import socket
 import struct
 from collections import Counter
@@ -10,6 +9,7 @@ from pawl_lab.lab import SWITCH
 from pawl_lab.settings import Settings
 from pawl_lab.traffic import ENDLESS, Traffic
 from pawl_lab.waiting import wait_for
+from support.rules import Rules
 
 CONNECTIONS = 100
 SERVICE = (pair.VIP, 80)
@@ -19,29 +19,6 @@ PATIENT = "400ms"
 
 TO_CLIENT, FROM_CLIENT = "ip daddr 10.77.0.10", "ip saddr 10.77.0.10"
 TO_SERVER, FROM_SERVER = f"ip daddr {pair.SERVER}", f"ip saddr {pair.SERVER}"
-
-
-class Rules:
-    """One nftables table, whose rules count the packets that they match."""
-
-    def __init__(self, host, table, hooks, *rules):
-        self.host, self.table = host, table
-        body = "\n".join(rules)
-        chains = "".join(
-            f"chain {hook} {{\ntype filter hook {hook} priority -500\n{body}\n}}\n"
-            for hook in hooks
-        )
-        host.run("nft", "-f", "-", stdin=f"table {table} {{\n{chains}}}\n")
-
-    def packets(self):
-        listing = json.loads(self.host.run("nft", "-j", "list", "table", *self.table.split()))
-        rules = [item["rule"] for item in listing["nftables"] if "rule" in item]
-        return sum(
-            e["counter"]["packets"] for rule in rules for e in rule["expr"] if "counter" in e
-        )
-
-    def remove(self):
-        self.host.run("nft", "delete", "table", *self.table.split())
 
 
 class Rig:

@@ -1,0 +1,28 @@
+"""What the nodes of every scenario need: a program to run, and a key."""
+
+import secrets
+from pathlib import Path
+
+from . import LabError, paths
+from .host import program
+from .lab import Lab
+from .settings import Settings
+
+
+def make_key(lab: Lab) -> Path:
+    key = lab.directory / "key"
+    key.touch(0o600)
+    key.write_text(secrets.token_hex(32) + "\n")
+    return key
+
+
+def driver_command(settings: Settings) -> list[str]:
+    """The start of a node's command line: pawl, or the user's Click with Pawl's package."""
+    click, package = settings.pop("CLICK", None), settings.pop("CLICKPATH", None)
+    if click is None:
+        if package is not None:
+            raise LabError("CLICKPATH needs CLICK, the prefix of a Click installation")
+        return [program(paths.pawl())]
+    # The final colon keeps the installation's own directories on the path.
+    search = [] if package is None else ["env", f"CLICKPATH={Path(package).absolute()}:"]
+    return [*search, program(Path(click).absolute() / "bin/click")]

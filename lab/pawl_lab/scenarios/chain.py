@@ -1,0 +1,12 @@
+"""A fault-tolerant chain of middleboxes between a client and nginx."""
+
+from .. import chain, nginx
+from ..lab import Lab
+from ..settings import Settings
+
+
+def up(lab: Lab, settings: Settings) -> None:
+    server = chain.add_endpoints(lab, settings)
+    nginx.start(lab, server)
+    lab.publish(service=f"{lab.address(server.name)}:80")
+    chain.start(lab, chain.add_nodes(lab, settings))
