@@ -56,8 +56,6 @@ void FTCRegion::add_handlers() {
 void FTCRegion::visit(pawl::ftc::Worker& worker, Departure arrival, pawl::Time now,
                       std::vector<Departure>& departures) {
     const int port = static_cast<int>(arrival.ticket.direction);
-    if (port >= noutputs()) return departures.push_back(arrival);
-
     Visit& current = visits_[click_current_cpu_id()];
     PacketOriginal original(arrival.packet, visits_.size() > 1);
     const auto attempt = [&](pawl::state::Transaction& transaction) {

@@ -27,8 +27,8 @@ FTCNode, runs when it has POSITION in the chain. Positions count from 0. A regio
 every position that has no region of its own.
 
 Forward packets leave by output 0 and replies by output 1. A packet that comes back on input 0
-goes on towards the outside, and on input 1 towards the inside. With only one port on each side,
-replies pass unseen.
+goes on towards the outside, and on input 1 towards the inside. To let replies pass unseen, connect
+output 1 to input 1.
 
 All that a packet does in the region is one transaction. So the region may hold only elements that
 push a packet on at once, and whose state is replicated, or that have none. An element known to
@@ -54,14 +54,14 @@ Packets dropped because they reached an input outside any transaction.
 =e
 
   nat :: FTCRegion(ha, 2);
-  nat => SimpleNAT(192.0.2.1) => nat;
+  nat [0, 1] => SimpleNAT(192.0.2.1) [0, 1] => nat;
 
 =a FTCNode, FTCEdge
 */
 class FTCRegion final : public PawlElement, public pawl::StateHost {
   public:
     const char* class_name() const override { return "FTCRegion"; }
-    const char* port_count() const override { return "1-2/="; }
+    const char* port_count() const override { return "2/2"; }
     const char* flow_code() const override { return "x/y"; }
 
     int configure_phase() const override;
