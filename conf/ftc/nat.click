@@ -2,7 +2,7 @@
 // outside, and 1 lead back. Keywords go to the FTCIPRewriter:
 //
 //     require(library nat.click);
-//     region => SimpleNAT(192.0.2.1, FORWARD tcp 8080 10.0.0.5 80) => region;
+//     region [0, 1] => SimpleNAT(192.0.2.1, FORWARD tcp 8080 10.0.0.5 80) [0, 1] => region;
 
 // All but TCP and UDP, for a NAT whose rewriter is `rw`.
 elementclass NATOthers { $address, $identifiers |

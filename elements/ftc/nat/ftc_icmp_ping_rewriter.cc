@@ -4,6 +4,8 @@
 
 #include <click/args.hh>
 
+#include "elements/ftc/timeout_arg.hh"
+
 CLICK_DECLS
 
 int FTCICMPPingRewriter::configure(Vector<String>& conf, ErrorHandler* errh) {
@@ -11,7 +13,7 @@ int FTCICMPPingRewriter::configure(Vector<String>& conf, ErrorHandler* errh) {
     uint32_t guarantee = 0;
     if (Args(this, errh)
             .bind(conf)
-            .read("TIMEOUT", SecondsArg(), settings.timeouts.datagram)
+            .read("TIMEOUT", TimeoutArg(), settings.timeouts.datagram)
             .read("GUARANTEE", SecondsArg(), guarantee)
             .consume() < 0) {
         return -1;

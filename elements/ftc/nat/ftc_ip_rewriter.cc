@@ -4,6 +4,8 @@
 
 #include <click/args.hh>
 
+#include "elements/ftc/timeout_arg.hh"
+
 CLICK_DECLS
 
 int FTCIPRewriter::configure(Vector<String>& conf, ErrorHandler* errh) {
@@ -14,12 +16,12 @@ int FTCIPRewriter::configure(Vector<String>& conf, ErrorHandler* errh) {
     bool has_stream_timeout = false;
     if (Args(this, errh)
             .bind(conf)
-            .read("TCP_TIMEOUT", SecondsArg(), timeouts.tcp.established)
-            .read("TCP_NODATA_TIMEOUT", SecondsArg(), timeouts.tcp.opening)
-            .read("TCP_DONE_TIMEOUT", SecondsArg(), timeouts.tcp.closed)
+            .read("TCP_TIMEOUT", TimeoutArg(), timeouts.tcp.established)
+            .read("TCP_NODATA_TIMEOUT", TimeoutArg(), timeouts.tcp.opening)
+            .read("TCP_DONE_TIMEOUT", TimeoutArg(), timeouts.tcp.closed)
             .read("TCP_GUARANTEE", SecondsArg(), tcp_guarantee)
-            .read("UDP_TIMEOUT", SecondsArg(), timeouts.datagram)
-            .read("UDP_STREAMING_TIMEOUT", SecondsArg(), timeouts.stream)
+            .read("UDP_TIMEOUT", TimeoutArg(), timeouts.datagram)
+            .read("UDP_STREAMING_TIMEOUT", TimeoutArg(), timeouts.stream)
             .read_status(has_stream_timeout)
             .read("UDP_GUARANTEE", SecondsArg(), udp_guarantee)
             .consume() < 0) {

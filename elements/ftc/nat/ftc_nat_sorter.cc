@@ -3,8 +3,8 @@
 #include "elements/ftc/nat/ftc_nat_sorter.hh"
 
 #include "elements/ftc/ftc_fragments.hh"
+#include "lib/middlebox/inspection.hh"
 #include "lib/nat/flow.hh"
-#include "lib/net/wire.hh"
 
 CLICK_DECLS
 
@@ -12,18 +12,10 @@ namespace {
 
 enum FirstOutput { echoes = 0, errors = 2, arp = 4 };
 
+// Bytes 12 and 13 of a bare IP packet may look like the type of ARP.
 bool is_arp(const Packet& packet) {
-    using Type = pawl::EthernetHeader::Type;
-    constexpr size_t tag_size = 4;
     if (packet.has_network_header() && packet.network_header() == packet.data()) return false;
-    const pawl::Bytes frame(packet.data(), packet.length());
-    const size_t last = std::min(frame.size(), pawl::EthernetHeader::size + 2 * tag_size);
-    for (size_t at = pawl::EthernetHeader::size; at <= last; at += tag_size) {
-        const Type type{pawl::load<uint16_t>(frame, at - 2)};
-        if (type == Type::arp) return pawl::ArpPacket::parse(frame.subspan(at)).has_value();
-        if (type != Type::vlan && type != Type::service_vlan) break;
-    }
-    return false;
+    return pawl::middlebox::is_arp({packet.data(), packet.length()});
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ A packet from input I<i>, which is 0 or 1, leaves by output
 
   i      if it is an ICMP echo, or any ICMP fragment;
   2 + i  if it is any other ICMP message;
-  4 + i  if it is an Ethernet frame of ARP, with up to two VLAN tags.
+  4 + i  if it is an Ethernet frame of ARP, with or without VLAN tags.
 
 All else is dropped, since it cannot be translated or may have IP within it, as MPLS and PPPoE do.
 =h drops read-only
