@@ -50,4 +50,10 @@ class Names {
     virtual std::optional<uint32_t> port(const std::string& word, uint32_t protocol) const;
 };
 
+template <class Base>
+struct DualStackNames final : Base {
+    using Base::Base;
+    bool is_dual_stack() const override { return true; }
+};
+
 }  // namespace pawl::filter

@@ -13,7 +13,7 @@ struct Settings {
     bool discovery = true;
     bool non_ip = false;
     size_t capacity = 1 << 21;
-    FlowTimeouts timeouts;
+    FlowTimeouts timeouts{};
 };
 
 // Packets that this node dropped, by reason.

@@ -11,11 +11,6 @@ CLICK_DECLS
 
 namespace {
 
-struct DualStackNames final : PipelineNames {
-    using PipelineNames::PipelineNames;
-    bool is_dual_stack() const override { return true; }
-};
-
 // Empty if the packet has no Ethernet header, stripped or not.
 pawl::Bytes link_header(const Packet& packet) {
     const unsigned char* start = packet.has_mac_header() ? packet.mac_header() : packet.data();
@@ -57,9 +52,10 @@ int FTCFirewall::configure(Vector<String>& conf, ErrorHandler* errh) {
         if (!rule.empty()) texts.emplace_back(view_of(cp_unquote(rule)));
     }
     if (texts.empty()) return errh->error("expected at least one rule, such as 'allow all'");
+    const pawl::filter::DualStackNames<PipelineNames> names(this);
     try {
         firewall_ = std::make_unique<pawl::firewall::Firewall>(
-            table_name("flows"), pawl::firewall::Rules(texts, DualStackNames(this)), settings);
+            table_name("flows"), pawl::firewall::Rules(texts, names), settings);
     } catch (const pawl::filter::SyntaxError& error) {
         return errh->error("%s", error.what());
     }
