@@ -22,12 +22,7 @@ Time Repair::run(Worker& worker, Time now, Wire& wire) {
     if (now < next_tick_) return next_tick_;
     next_tick_ = now + tick;
     const bool confirmed = ring_.is_confirmed(now);
-    if (ring_.post().is_head() && confirmed && now >= next_time_saving_) {
-        Stamps needs;
-        if (worker.transact(needs, now, Ring::save_time)) {
-            next_time_saving_ = now + Ring::time_saving_interval / 2;
-        }
-    }
+    if (ring_.post().is_head() && confirmed) save_time(worker, now);
     ring_.for_each_replica([&](unsigned group, Replica& replica) {
         ask_for_lost_logs(group, replica, worker, now, wire);
     });
@@ -43,6 +38,20 @@ Time Repair::run(Worker& worker, Time now, Wire& wire) {
         next_probe_ = now + probe_interval;
     }
     return (confirmed && waiting) || starting ? next_tick_ : next_probe_;
+}
+
+void Repair::save_time(Worker& worker, Time now) {
+    if (!saving_ && now >= next_time_saving_) {
+        Stamps needs;
+        const auto save = [&](state::Transaction& one) { ring_.save_time(one, now); };
+        if (!worker.transact(needs, now, save)) return;
+        saving_ = {now, needs};
+        next_time_saving_ = now + Ring::time_saving_interval / 2;
+    }
+    if (saving_ && saving_->needs.within(ring_.commit())) {
+        ring_.note_saved(saving_->at);
+        saving_.reset();
+    }
 }
 
 // Each gap is asked for once, and all of them again if the oldest stays open.

@@ -36,7 +36,12 @@ class Repair {
         Stamp asked = 0;
         Patience patience;
     };
+    struct Saving {
+        Time at;
+        Stamps needs;
+    };
 
+    void save_time(Worker& worker, Time now);
     void ask_for_lost_logs(unsigned group, Replica& replica, Worker& worker, Time now, Wire& wire);
 
     Ring& ring_;
@@ -44,7 +49,8 @@ class Repair {
     Time next_tick_{};
     Time next_probe_{};
     Time next_time_saving_{};
-    Stamps commit_;  // At the last tick.
+    std::optional<Saving> saving_;  // Not yet committed.
+    Stamps commit_;                 // At the last tick.
     bool was_waiting_ = false;
     Patience commit_patience_;
     std::array<Gaps, max_middleboxes> gaps_{};

@@ -11,7 +11,6 @@ const state::Table<uint8_t, int64_t>& time_table() {
 
 }  // namespace
 
-// Records may hold times up to an interval later than the one saved, so the clock skips that far.
 Ring::Ring(const Post& post, const Replicas& replicas, Time now)
     : post_(post),
       replicas_(replicas),
@@ -20,11 +19,12 @@ Ring::Ring(const Post& post, const Replicas& replicas, Time now)
     if (Replica* own = head()) {
         own->store()->scan(time_table(), [&](uint8_t, int64_t time) { saved = Duration(time); });
     }
-    time_offset_ = saved + time_saving_interval - now.time_since_epoch();
+    time_limit_ = Time(saved + time_saving_interval);
+    time_offset_ = time_limit_.load() - now;
 }
 
-void Ring::save_time(state::Transaction& transaction) {
-    transaction.put(time_table(), 0, transaction.now().time_since_epoch().count());
+void Ring::save_time(state::Transaction& transaction, Time now) const {
+    transaction.put(time_table(), 0, (now + time_offset_).time_since_epoch().count());
 }
 
 Stamps Ring::commit() {

@@ -42,9 +42,14 @@ class Ring {
         }
     }
 
-    // The middlebox's clock, which goes on from the last time that a head saved.
-    Time state_time(Time now) const { return now + time_offset_; }
-    static void save_time(state::Transaction& transaction);
+    // The middlebox's clock. A new head starts it an interval after the last time that was saved,
+    // so it waits there until a later one is committed, and no recovery can set it back.
+    Time state_time(Time now) const {
+        return std::min(now + time_offset_, time_limit_.load(std::memory_order_relaxed));
+    }
+    void save_time(state::Transaction& transaction, Time now) const;
+    // What was saved at that time is committed.
+    void note_saved(Time at) { time_limit_ = at + time_offset_ + time_saving_interval; }
     static constexpr Duration time_saving_interval = 1s;
 
     Stamps commit();
@@ -68,6 +73,7 @@ class Ring {
     const Replicas& replicas_;
     Duration time_offset_{};
 
+    std::atomic<Time> time_limit_;
     std::atomic<Time> confirmed_until_;
     std::atomic<Duration> round_trip_ = 0us;
     std::atomic<bool> superseded_ = false;
