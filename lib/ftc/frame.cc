@@ -15,9 +15,11 @@ enum Offset : size_t {
     trailer_size_at = packet_size_at + 2,
 };
 
-// The header goes into the seed, so that one pass covers both.
+// The headers go into the seed, so that one pass covers all. That includes the addresses: a log
+// that reached the wrong node could commit without a replica that it had skipped.
 uint64_t tag_of(Bytes frame, Bytes trailer, uint64_t seed) {
-    const uint64_t start = load<uint16_t>(frame, version_at) * 0x9e3779b97f4a7c15;
+    const uint64_t start = load<uint64_t>(frame, 0) * 0x9e3779b97f4a7c15 +
+                           load<uint64_t>(frame, 8) * 0xc2b2ae3d27d4eb4f;
     return fast_hash(trailer, (seed + start) ^ load<uint64_t>(frame, lane_at));
 }
 

@@ -56,8 +56,14 @@ std::optional<RingFrame> Worker::open(Bytes bytes, Time now, Wire& wire) {
     }
     const bool is_notice = frame->kind == RingFrame::Kind::superseded;
     if (frame->epoch == post.epoch) {
-        if (!is_notice) return frame;
-        ring_.supersede();
+        // A stranger may be left over from an earlier chain, whose epochs had the same numbers.
+        if (frame->source != post.previous && frame->source != post.next) {
+            ++counters_.foreign_drops;
+        } else if (is_notice) {
+            ring_.supersede();
+        } else {
+            return frame;
+        }
         return std::nullopt;
     }
     ++counters_.stale_drops;
