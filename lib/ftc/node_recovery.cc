@@ -108,8 +108,9 @@ void Node::Download::add(Bytes partition) {
         throw DecodeError("a partition is out of order");
     }
     in(prefix_);
-    store_->restore_partition(partitions_++, in);
+    store_->restore_partition(partitions_, in);
     in.expect_end();
+    ++partitions_;
 }
 
 void Node::install(Epoch epoch, unsigned group, Download download) {
