@@ -12,6 +12,11 @@ namespace {
 void check_size(const Roster& roster) {
     if (roster.ring.empty()) throw Refusal("a chain needs at least one node");
     const Shape& shape = roster.ring.front().shape;
+    if (shape.middleboxes == 0 || shape.middleboxes > max_middleboxes ||
+        shape.failures > max_failures) {
+        throw Refusal(fmt::format("MIDDLEBOXES must be from 1 to {}, and FAILURES at most {}",
+                                  max_middleboxes, max_failures));
+    }
     const size_t given = roster.ring.size();
     if (given == shape.nodes()) return;
     const char* remedy = given > shape.nodes() ? "leave the others as spares"
