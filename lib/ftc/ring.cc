@@ -52,7 +52,7 @@ bool Ring::is_waiting() {
 }
 
 void Ring::confirm(Time sent, Time now) {
-    if (sent > now) return;
+    if (sent > now || sent <= now - lease) return;
     const std::lock_guard lock(lock_);
     if (sent + lease <= confirmed_until_.load()) return;
     confirmed_until_ = sent + lease;
