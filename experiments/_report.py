@@ -57,6 +57,10 @@ def spread(samples: list[float], digits: int) -> str:
     return f"{median:.{digits}f} ({low:.{digits}f}-{high:.{digits}f})"
 
 
+def verdict(is_met: bool) -> str:
+    return "met" if is_met else "MISSED"
+
+
 def print_table(rows: list[list[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     print()

@@ -136,7 +136,7 @@ def main() -> None:
     for name, samples in measure(options).items():
         case, pawl, haproxy = CASES[name], samples["pawl"], samples["haproxy"]
         ratio = statistics.median(pawl) / statistics.median(haproxy)
-        verdict = f"{case.target:.1f}x, {'met' if ratio >= case.target else 'MISSED'}"
+        verdict = f"{case.target:.1f}x, {report.verdict(ratio >= case.target)}"
         spreads = [report.spread(pawl, 2), report.spread(haproxy, 2)]
         rows.append([name, case.unit, *spreads, f"{ratio:.2f}x", verdict])
         results[name] = {

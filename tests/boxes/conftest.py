@@ -1,3 +1,4 @@
+import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -5,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from pawl_lab import paths
+from pawl_lab.lab import Lab
 from stock.runner import Runner
 from support.click_package import build_package, prefix_params, run_in
 
@@ -42,6 +44,11 @@ class Installed(Runner):
         self.environment["CLICKPATH"] += f"{self.installation.make(package)}:"
         self.preamble += f'require(package "{package}");'
 
+    @property
+    def command(self):
+        """The start of a command line, for a node of the lab."""
+        return ["env", f"CLICKPATH={self.environment['CLICKPATH']}", str(self.program)]
+
     def execute(self, pipeline, *flags):
         return super().execute(self.preamble + pipeline, *flags)
 
@@ -64,3 +71,11 @@ def installation(request, tmp_path_factory):
 def installed(installation, tmp_path):
     with Installed(installation, tmp_path) as host:
         yield host
+
+
+@pytest.fixture
+def lab():
+    if os.geteuid() != 0:
+        pytest.skip("network namespaces need root")
+    with Lab(f"boxes{os.getpid()}") as empty:
+        yield empty

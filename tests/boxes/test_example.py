@@ -1,6 +1,9 @@
 """The example in examples/quota, built outside the tree against an installed Pawl."""
 
-from pawl_lab import paths
+import pytest
+from experiments._chain_site import Site, Traffic, replicated_pipeline
+
+from pawl_lab import LabError, chain, paths
 from stock.frames import ether, udp
 
 
@@ -19,3 +22,19 @@ def test_each_source_has_its_own_quota(installed):
     frames = [frame(*one) for one in [*sizes, ("10.0.0.1", 28)]]
     outcome = installed.feed("in -> SourceQuota(1000, 1h) -> FTCMonitor -> out0", frames)
     assert outcome.outputs == [[frames[0], frames[2], frames[3]]]
+
+
+def test_a_quota_outlives_its_node(installed, lab):
+    installed.use("quota")
+    # 242 bytes of IP in each frame, and room for 1000 of them.
+    pipeline = installed.preamble + replicated_pipeline(["SourceQuota(242000, 1h)", "FTCMonitor"])
+    site = Site(lab, installed.command)
+    site.start_replicated(pipeline)
+    site.add_node(pipeline)
+    assert site.send(Traffic(600, flows=1)) == 600
+    lab.kill(lab.plan.ring[0])
+    chain.recover(lab)
+    with pytest.raises(LabError, match=r"packets were lost, and [1-3]\d\d delivered"):
+        site.send(Traffic(600, flows=1, patience=5))
+    assert lab.control(lab.plan.ring[0]).read("box0.aborts") == "0"
+    assert int(lab.control(lab.plan.ring[1]).read("box1.count")) >= 1000

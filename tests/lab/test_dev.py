@@ -61,3 +61,20 @@ def test_failover_benchmark(pawl_lab, tmp_path):
     cases = bench(pawl_lab, tmp_path / "results.json", "failover", *options)
     # No byte can move until the silence has lasted for TIMEOUT, so a true measurement shows it.
     assert [case["stall"]["min"] > 200 for case in cases.values()] == [True, True]
+
+
+def test_chain_benchmark(pawl_lab, tmp_path):
+    options = ("--packets=2000", "--flows=2000", "--instructions=none")
+    cases = bench(pawl_lab, tmp_path / "results.json", "chain", *options)
+    assert cases.pop("recovery")["2000"]["sent_bytes"]["median"] > 12  # Two addresses and ports.
+    assert len(cases["ch-5"]["replicated"]["ns"]["nodes"]) == 5
+    assert "ns" in cases["ch-5"]["growth"]
+    assert all(case["ratio"]["ns"] > 0 for case in cases.values())
+
+
+def test_chain_benchmark_counts_instructions(pawl_lab, tmp_path):
+    options = ("--cases=monitor", "--packets=2000")
+    case = bench(pawl_lab, tmp_path / "results.json", "chain", *options)["monitor"]
+    # Replication is extra work, and no node forwards a packet in a hundred instructions.
+    assert 0 < case["ratio"]["instructions"] < 1
+    assert case["plain"]["instructions"]["nodes"][0] > 100

@@ -25,7 +25,9 @@ def tcp(source, destination, flags=frames.SYN):
 
 
 def echo(kind, source, destination, identifier, data=b"ping"):
-    return frames.icmp(kind, 0, struct.pack("!HH", identifier, 1), data, src=source, dst=destination)
+    return frames.icmp(
+        kind, 0, struct.pack("!HH", identifier, 1), data, src=source, dst=destination
+    )
 
 
 def unreachable(about, source):

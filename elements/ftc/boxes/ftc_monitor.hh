@@ -70,7 +70,7 @@ Packets on this node whose flow found no room.
 =e
 
   region :: FTCRegion(ha, 1);
-  region => FTCMonitor(PER_FLOW true, TIMEOUT 5min) => region;
+  region [0, 1] => FTCMonitor(PER_FLOW true, TIMEOUT 5min) [0, 1] => region;
 
 =a FTCCounter, FTCRegion
 */

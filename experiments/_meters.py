@@ -1,0 +1,83 @@
+"""What a running process uses: CPU time, instructions and memory."""
+
+import ctypes
+import os
+import platform
+import re
+import struct
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from pathlib import Path
+
+from pawl_lab import LabError
+from pawl_lab.host import run
+
+# While it is open for a process, a meter gives a function that reads a running total.
+Meter = Callable[[int], AbstractContextManager[Callable[[], int]]]
+
+PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241}
+HARDWARE_INSTRUCTIONS = (0, 1)  # A perf_event type, and the event within it.
+USER_SPACE_ONLY = 1 << 5 | 1 << 6
+
+
+def threads(pid: int) -> list[Path]:
+    return list(Path(f"/proc/{pid}/task").iterdir())
+
+
+@contextmanager
+def cpu_ns(pid: int) -> Iterator[Callable[[], int]]:
+    """In user space and in the kernel, which carries a frame to the next host as it is sent."""
+    yield lambda: sum(int((one / "schedstat").read_text().split()[0]) for one in threads(pid))
+
+
+@contextmanager
+def perf_count(
+    pid: int, event: tuple[int, int] = HARDWARE_INSTRUCTIONS
+) -> Iterator[Callable[[], int]]:
+    attributes = struct.pack("=IIQ24xQ16x", event[0], 64, event[1], USER_SPACE_ONLY)
+    syscall = ctypes.CDLL(None, use_errno=True).syscall
+    with ExitStack() as stack:
+        counters = []
+        for thread in threads(pid):
+            number = PERF_EVENT_OPEN.get(platform.machine(), -1)
+            where = map(ctypes.c_long, (int(thread.name), -1, -1, 0))
+            if (counter := syscall(number, attributes, *where)) < 0:
+                raise OSError(ctypes.get_errno(), "perf_event_open")
+            stack.callback(os.close, counter)
+            counters.append(counter)
+        yield lambda: sum(struct.unpack("=Q", os.read(one, 8))[0] for one in counters)
+
+
+def machine_counts_instructions() -> bool:
+    try:
+        with perf_count(os.getpid()) as read:
+            return read() < read()
+    except OSError:
+        return False
+
+
+class Callgrind:
+    """Counts user-space instructions exactly, in processes that were started under `wrapper`."""
+
+    def __init__(self, directory: Path) -> None:
+        self._directory = directory
+        self._channel = f"--vgdb-prefix={directory}/vgdb"
+        output = f"--callgrind-out-file={directory}/callgrind.%p"
+        self.wrapper = ["valgrind", "--tool=callgrind", "--quiet", self._channel, output]
+
+    @contextmanager
+    def count(self, pid: int) -> Iterator[Callable[[], int]]:
+        def read() -> int:
+            # Each dump holds what has happened since the one before.
+            run("vgdb", self._channel, f"--pid={pid}", "dump")
+            dumps = [path.read_text() for path in self._directory.glob(f"callgrind.{pid}.*")]
+            totals = [n for text in dumps for n in re.findall(r"^totals: (\d+)", text, re.M)]
+            if not totals:
+                raise LabError("callgrind wrote no count")
+            return sum(map(int, totals))
+
+        yield read
+
+
+def resident_bytes(pid: int) -> int:
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
