@@ -112,7 +112,14 @@ class Side:
 class Traffic:
     """A context manager: a thread moves the bytes until it ends. `chunk` bounds each write."""
 
-    def __init__(self, client: Host, server: Host, port: int, chunk: int = 1 << 16) -> None:
+    def __init__(
+        self,
+        client: Host,
+        server: Host,
+        port: int,
+        chunk: int = 1 << 16,
+        family: int = socket.AF_INET,
+    ) -> None:
         self._lock = threading.Lock()
         self.clients = Side("client", self._lock)
         self.servers = Side("server", self._lock)
@@ -120,7 +127,9 @@ class Traffic:
         self.pause = 0.0
         self._client = client
         self._chunk = min(chunk, CHUNK)
-        self.listener = server.call(lambda: socket.create_server(("", port), backlog=4096))
+        self.listener = server.call(
+            lambda: socket.create_server(("", port), family=family, backlog=4096)
+        )
         self.listener.setblocking(False)
         self._running = True
         self._thread = threading.Thread(target=self._pump, daemon=True)
@@ -143,7 +152,8 @@ class Traffic:
         self, service: Address, count: int, prepare: Callable[[socket.socket], None] | None = None
     ) -> None:
         """Starts `count` handshakes, without waiting for them."""
-        for connection in self._client.call(lambda: [socket.socket() for _ in range(count)]):
+        family = self.listener.family
+        for connection in self._client.call(lambda: [socket.socket(family) for _ in range(count)]):
             if prepare:
                 prepare(connection)
             connection.setblocking(False)

@@ -1,0 +1,45 @@
+import os
+import shutil
+from contextlib import ExitStack
+
+import pytest
+
+from pawl_lab import paths
+from pawl_lab.lab import Lab
+from support.click_package import click_package  # noqa: F401
+
+pytest.register_assert_rewrite("chain.rig", "chain.flows")
+
+from chain.rig import Rig  # noqa: E402
+
+
+@pytest.fixture
+def lab():
+    if os.geteuid() != 0:
+        pytest.skip("network namespaces need root")
+    with Lab(f"chain{os.getpid()}") as made:
+        yield made
+        # pytest shows this when the test has failed.
+        for log in sorted(made.directory.glob("*.log")):
+            print(f"--- {log.name}\n{log.read_text(errors='replace')}")
+
+
+@pytest.fixture
+def make_rig(lab):
+    """Call it once, with settings as for `pawl-lab up chain`."""
+    with ExitStack() as stack:
+        yield lambda **settings: Rig(lab, stack, settings)
+
+
+@pytest.fixture
+def edited(tmp_path):
+    """Copies conf/ftc, makes one replacement in one file, and returns the copy of Ch-Rec."""
+
+    def edit(file, old, new):
+        shutil.copytree(paths.pipeline("ftc"), tmp_path / "ftc")
+        text = (tmp_path / "ftc" / file).read_text()
+        assert old in text
+        (tmp_path / "ftc" / file).write_text(text.replace(old, new))
+        return tmp_path / "ftc/ch-rec.click"
+
+    return edit
