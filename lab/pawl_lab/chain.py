@@ -146,9 +146,5 @@ def _addresses(lab: Lab, names: list[str]) -> list[str]:
 
 def _wait_whole(lab: Lab, ring: list[str]) -> None:
     lab.set_ring(ring)
-
-    def is_whole() -> bool:
-        statuses = [lab.control(name).status() for name in ring]
-        return all(status["protected"] or status["failures"] == 0 for status in statuses)
-
-    wait_for("the ring to answer", is_whole)
+    operator, nodes = coordinator(lab), _addresses(lab, ring)
+    wait_for("the ring", lambda: all(status.get("whole") for status in operator.status(nodes)))
