@@ -69,7 +69,7 @@ class FTCSpread final : public PawlElement {
     };
 
     void hand_over(Lane& lane, PacketList& packets);
-    static bool drain(Task*, void* lane);
+    static bool drain(Task* task, void* data);
     static String read_counts(Element* element, void*);
 
     uint32_t capacity_ = 1024;
