@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from .chain_control_link import DEFAULT_NAME, Answer, ChainError, Link, OpenSocket, read_key
 
-__all__ = ["ChainError", "Coordinator", "Recovery", "epoch_text", "next_epoch", "read_key"]
+__all__ = ["ChainError", "Coordinator", "HaltedError", "Recovery", "epoch_text", "read_key"]
 
 RANDOM_BITS = 24
 ATTEMPTS = 3
@@ -166,6 +166,11 @@ def roster(answers: list[Answer], ring: int) -> str:
 
 def call_all(links: list[Link], request: str) -> list[Answer]:
     """Every node gets the request before any answer is awaited, so they work in parallel."""
+
+    def keep_all_open() -> None:
+        for link in links:
+            link.keep_open()
+
     asked, answers, errors = [], [], []
     for link in links:
         try:
@@ -175,7 +180,7 @@ def call_all(links: list[Link], request: str) -> list[Answer]:
             errors.append(error)
     for link in asked:
         try:
-            answers.append(link.receive())
+            answers.append(link.receive(keep_all_open))
         except ChainError as error:
             errors.append(error)
     raise_all(errors)

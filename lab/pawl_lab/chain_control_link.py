@@ -7,7 +7,7 @@ import socket
 import struct
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -23,6 +23,10 @@ LONGEST_MESSAGE = 65536
 LONGEST_NAME = 64
 DENIAL = 0xFFFFFFFF
 FROM_CLIENT, FROM_NODE = 0, 1
+SIGN_OF_LIFE = "working"
+KEEP_OPEN_INTERVAL = 5
+# Refusals of a roster, which any node would make.
+ABOUT_THE_ROSTER = ("roster", "lost", "empty", "started")
 
 Answer = dict[str, Any]
 OpenSocket = Callable[[int], socket.socket]
@@ -59,8 +63,11 @@ def resolve(node: str) -> tuple[int, Any]:
     if not host or not port.isdecimal() or len(port) > 5 or not 0 < int(port) < 65536:
         raise ChainError(f"{node}: give a node as ADDRESS:PORT, like its CONTROL", "address", node)
     try:
-        found = socket.getaddrinfo(host.strip("[]"), int(port), type=socket.SOCK_STREAM)
-    except (OSError, UnicodeError) as error:
+        # As bytes, or Python would spend milliseconds of the outage on loading its IDNA tables.
+        found = socket.getaddrinfo(
+            os.fsencode(host.strip("[]")), int(port), type=socket.SOCK_STREAM
+        )
+    except OSError as error:
         raise ChainError(f"{node}: cannot find the host {host}", "address", node) from error
     return found[0][0], found[0][4]
 
@@ -78,7 +85,8 @@ class Link:
     ) -> None:
         self.node = node
         self._timeout = timeout
-        self._deadline = time.monotonic() + timeout
+        self._last_write = time.monotonic()
+        self._deadline = self._last_write + timeout
         self._sent = self._received = 0
         self._key = b""
         if len(os.fsencode(name)) > LONGEST_NAME:
@@ -111,14 +119,21 @@ class Link:
     def send(self, request: str) -> None:
         self._write(self.seal(request.encode()))
 
-    def receive(self) -> Answer:
-        while (message := self._next_message()) == "working":
+    def keep_open(self) -> None:
+        """Keeps the node from taking this connection for idle. A failure shows at its next use."""
+        if time.monotonic() > self._last_write + KEEP_OPEN_INTERVAL:
+            with suppress(ChainError):
+                self.send(SIGN_OF_LIFE)
+
+    def receive(self, meanwhile: Callable[[], None] = lambda: None) -> Answer:
+        """The next answer. It calls `meanwhile` now and then during a long request."""
+        while (message := self._next_message()) == SIGN_OF_LIFE:
+            meanwhile()
             self._deadline = time.monotonic() + self._timeout
         word, _, rest = message.partition(" ")
         if word == "refused":
             code, _, reason = rest.partition(" ")
-            about_all = code in ("roster", "lost", "empty", "started")
-            if about_all:
+            if code in ABOUT_THE_ROSTER:
                 raise ChainError(reason, code)
             raise self._error(reason, code)
         try:
@@ -162,7 +177,8 @@ class Link:
         return body.decode(errors="replace")
 
     def _write(self, data: bytes) -> None:
-        self._deadline = time.monotonic() + self._timeout
+        self._last_write = time.monotonic()
+        self._deadline = self._last_write + self._timeout
         with self._naming_the_node():
             self.socket.settimeout(self._timeout)
             self.socket.sendall(data)

@@ -114,7 +114,7 @@ def explain(error: ChainError, as_json: bool) -> None:
     if error.code in REMEDIES:
         lines.append(REMEDIES[error.code])
     if halted and error.code != "superseded":
-        lines.append("the chain is STOPPED until this command succeeds; its state is kept")
+        lines.append("nodes have been fenced: the chain is STOPPED until a recovery succeeds")
     for line in lines:
         print(f"pawlctl: {line}", file=sys.stderr)
     if as_json:

@@ -144,6 +144,9 @@ class Command {
 
     std::string retire(Epoch epoch) {
         in_.expect_end();
+        for (unsigned group = 0; group < max_middleboxes; ++group) {
+            retired_[group] = node_.store(group);
+        }
         node_.retire(epoch);
         host_.changed();
         return "{}";
@@ -185,14 +188,18 @@ class Command {
     Host& host_;
     Client& client_;
     RequestReader in_;
+    // Freeing a large store takes a while, so it is left until after the answer.
+    std::array<std::shared_ptr<state::Store>, max_middleboxes> retired_;
 };
 
 }  // namespace
 
 bool serve(Node& node, Host& host, Client& client, std::string_view request) {
+    if (request == sign_of_life) return true;
+    Command command(node, host, client, request);
     std::string answer;
     try {
-        answer = "ok " + Command(node, host, client, request).run();
+        answer = "ok " + command.run();
     } catch (const Failure& failure) {
         answer = fmt::format("refused {} {}", failure.code(), failure.what());
     } catch (const Refusal& refusal) {
@@ -208,7 +215,7 @@ std::string fetch_request(Epoch epoch, unsigned group) {
 
 void add_state(Node::Download& download, Bytes message) {
     const std::string_view text = as_text(message);
-    if (text == "working") return;
+    if (text == sign_of_life) return;
     if (text.starts_with("refused ")) {
         const size_t code_end = text.find(' ', text.find(' ') + 1);
         throw Refusal(std::string(text.substr(code_end + 1)));

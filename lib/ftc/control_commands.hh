@@ -6,6 +6,9 @@
 
 namespace pawl::ftc::control {
 
+// From either side: the other should go on waiting. It has no answer.
+inline constexpr std::string_view sign_of_life = "working";
+
 // How a group's state reached this node.
 struct Transfer {
     unsigned group = 0;
@@ -23,7 +26,7 @@ class Client {
     // Returns false if the client has gone.
     virtual bool send(Bytes message) = 0;
     // Tells it that the answer is still to come.
-    void reassure() { send(as_bytes("working")); }
+    void reassure() { send(as_bytes(sign_of_life)); }
 };
 
 // What commands need from the process round the node.

@@ -24,6 +24,7 @@ PawlFromDevice(feed) -> Classifier(12/0800)
 Idle -> outside :: FTCEdge(ha, outside) -> Discard;
 region :: FTCRegion(ha);
 region -> monitor :: FTCMonitor(PER_FLOW true, TIMEOUT 3600s) -> region;
+region [1] -> [1] region;
 """
 
 
@@ -36,8 +37,8 @@ class Node:
         self.address = f"10.78.0.{number}:{PORT}"
         self.control = self.lab.control(self.name)
         addresses = {"ring": f"10.77.0.{number}/24", "ctl": f"10.78.0.{number}/24"}
-        pipeline = PIPELINE.format(control=self.address, key=rig.key_file, settings=settings)
-        command = [*rig.program, "-u", str(self.control.path), "-e", pipeline]
+        self.pipeline = PIPELINE.format(control=self.address, key=rig.key_file, settings=settings)
+        command = [*rig.program, "-u", str(self.control.path), "-e", self.pipeline]
         self.host = self.lab.add_host(self.name, HostPlan(addresses, command=command))
         self.host.ip(
             "link add feed type veth peer name source", "link set feed up", "link set source up"

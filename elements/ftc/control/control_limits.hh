@@ -12,7 +12,7 @@ struct Limits {
     Duration handshake = 5s;
     // Connections that have. One more evicts the one that has been idle for longest.
     size_t sessions = 64;
-    Duration idle = 60s;
+    Duration idle = 20s;
 
     Duration stall = 2s;           // A source that is silent for this long is given up.
     Duration plan = 5s;            // How long a source waits to be configured itself.
