@@ -2,7 +2,6 @@
 
 import contextlib
 import secrets
-import socket
 import struct
 
 import pytest
