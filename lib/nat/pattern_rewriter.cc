@@ -26,7 +26,8 @@ std::optional<Half> PatternRewriter::begin(state::Transaction& transaction, size
         const Flow reply{wanted.destination, {wanted.source.address, port}, flow.protocol};
         return sessions().get(transaction, reply).has_value();
     };
-    const auto port = finder_.find(transaction, rule.pattern, wanted, std::cref(is_taken));
+    const auto port =
+        finder_.find(transaction, rule.pattern, wanted, flow.source.address, std::cref(is_taken));
     if (!port) return refuse(transaction, drops().no_port);
     return Half{.source = {wanted.source.address, *port},
                 .destination = wanted.destination,

@@ -27,7 +27,8 @@ PortFinder::PortFinder(const std::string& name, const Settings& settings)
 }
 
 std::optional<uint16_t> PortFinder::find(state::Transaction& transaction, const Pattern& pattern,
-                                         const Flow& wanted, const IsTaken& is_taken) const {
+                                         const Flow& wanted, uint32_t host,
+                                         const IsTaken& is_taken) const {
     const uint16_t own = wanted.source.port;
     const PortRange range = pattern.source_ports.value_or(PortRange{own, own});
     if (range.size() == 1) return is_taken(range.low) ? std::nullopt : std::optional(range.low);
@@ -40,7 +41,9 @@ std::optional<uint16_t> PortFinder::find(state::Transaction& transaction, const 
     if (range.order == PortRange::Order::same_first && range.contains(own) && !is_taken(own)) {
         return own;
     }
-    const uint64_t salt = secret_ + transaction.now().time_since_epoch().count();
+    // Without the host, flows from one port in one batch would all start at the same place.
+    const uint64_t salt =
+        secret_ + (uint64_t{host} << 32) + transaction.now().time_since_epoch().count();
     const uint64_t random = fast_hash(state::bytes_of(wanted), salt);
     return search(transaction, range, wanted, random % range.size(), is_taken);
 }

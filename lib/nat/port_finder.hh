@@ -19,9 +19,9 @@ class PortFinder {
     PortFinder(const std::string& name, const Settings& settings);
 
     // `wanted` is the flow as it would leave with its own source port. All but that port make up
-    // the scope in which ports must differ.
+    // the scope in which ports must differ. `host` is its original source address.
     std::optional<uint16_t> find(state::Transaction& transaction, const Pattern& pattern,
-                                 const Flow& wanted, const IsTaken& is_taken) const;
+                                 const Flow& wanted, uint32_t host, const IsTaken& is_taken) const;
     void release(state::Transaction& transaction, const Flow& flow) const;
 
   private:

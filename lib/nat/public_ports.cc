@@ -43,7 +43,8 @@ std::optional<Socket> PublicPorts::find_free(state::Transaction& transaction,
         return inside_of(transaction, {{address, port}, inner.protocol}).has_value();
     };
     const Flow wanted = to_anyone({{address, inner.socket.port}, inner.protocol});
-    const auto port = finder_.find(transaction, pool_, wanted, std::cref(is_taken));
+    const auto port =
+        finder_.find(transaction, pool_, wanted, inner.socket.address, std::cref(is_taken));
     return port ? std::optional(Socket{address, *port}) : std::nullopt;
 }
 

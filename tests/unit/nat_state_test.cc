@@ -143,6 +143,15 @@ TEST(NatPorts, GivesEveryPortOnceAndAgainAfterItsRelease) {
     }
 }
 
+TEST(NatPorts, ScattersFlowsThatArriveAtOneInstant) {
+    Box box(nat_settings({1024, 65535, PortRange::Order::random}));
+    std::set<int> thousands;
+    for (uint32_t number = 1; number <= 100; ++number) {
+        thousands.insert(box.port_for(host(number)) / 1000);
+    }
+    EXPECT_GT(thousands.size(), 30U);
+}
+
 TEST(NatPorts, NeverGivesAForwardedOne) {
     Settings settings = nat_settings({5000, 5001});
     settings.boundary = Boundary{.forwards = {{{public_a, IpView::udp}, {bob, 53}}}};
@@ -175,7 +184,8 @@ TEST(NatPorts, AnExhaustedRangeIsSearchedOnlyOnce) {
         size_t count = 0;
         box.transaction.run(box.store, box.now, nullptr, [&] {
             const auto is_taken = [&](uint16_t) { return ++count > 0; };
-            EXPECT_FALSE(finder.find(box.transaction, settings.rules[0].pattern, {a, s}, is_taken));
+            EXPECT_FALSE(
+                finder.find(box.transaction, settings.rules[0].pattern, {a, s}, alice, is_taken));
         });
         return count;
     };
