@@ -3,22 +3,50 @@
 #include <click/packetbatch.hh>
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <new>
 
 #include "driver/api/packet_pool.hh"
 
 namespace {
 
+// Full lists of spare blocks, on their way from threads that free packets to those that make them.
+class Depot {
+  public:
+    bool accept(unsigned char* list) {
+        for (auto& shelf : shelves_) {
+            unsigned char* nothing = nullptr;
+            if (!shelf.load() && shelf.compare_exchange_strong(nothing, list)) return true;
+        }
+        return false;
+    }
+    unsigned char* take() {
+        for (auto& shelf : shelves_) {
+            if (unsigned char* list = shelf.load() ? shelf.exchange(nullptr) : nullptr) return list;
+        }
+        return nullptr;
+    }
+
+  private:
+    std::array<std::atomic<unsigned char*>, 4> shelves_{};
+};
+
 // Spare blocks of one size. Each thread has its own lists, so there is no lock; a block joins the
 // list of the thread that frees it.
 class FreeList {
   public:
-    constexpr FreeList(size_t block_size, unsigned limit) : block_size_(block_size), room_(limit) {}
+    constexpr FreeList(size_t block_size, unsigned limit, Depot& depot)
+        : block_size_(block_size), limit_(limit), room_(limit), depot_(depot) {}
 
     size_t block_size() const { return block_size_; }
 
     unsigned char* take() {
-        if (!top_) return new (std::nothrow) unsigned char[block_size_];
+        if (!top_) {
+            top_ = depot_.take();
+            if (!top_) return new (std::nothrow) unsigned char[block_size_];
+            room_ = 0;
+        }
         unsigned char* block = top_;
         std::memcpy(static_cast<void*>(&top_), block, sizeof top_);
         ++room_;
@@ -26,6 +54,10 @@ class FreeList {
     }
 
     void give(unsigned char* block) {
+        if (room_ == 0 && depot_.accept(top_)) {
+            top_ = nullptr;
+            room_ = limit_;
+        }
         if (room_ == 0 || !recycling) {
             delete[] block;
             return;
@@ -47,13 +79,17 @@ class FreeList {
 #endif
 
     size_t block_size_;
+    unsigned limit_;
     unsigned room_;
+    Depot& depot_;
     unsigned char* top_ = nullptr;
 };
 
-constinit thread_local FreeList spare_packets(sizeof(WritablePacket), 4096);
+constinit Depot depots[4];
+constinit thread_local FreeList spare_packets(sizeof(WritablePacket), 4096, depots[0]);
 // Sized for an Ethernet frame, a jumbo frame and an offloaded frame: 9 MiB a thread at most.
-constinit thread_local FreeList spare_buffers[] = {{2048, 1024}, {10240, 256}, {67584, 64}};
+constinit thread_local FreeList spare_buffers[] = {
+    {2048, 1024, depots[1]}, {10240, 256, depots[2]}, {67584, 64, depots[3]}};
 
 // Rounds `size` up to what it allocated.
 unsigned char* take_buffer(size_t& size) {

@@ -33,7 +33,7 @@ Task* Worker::next_task() {
     const std::lock_guard guard(tasks_lock_);
     if (tasks_.empty()) return nullptr;
     Task* task = tasks_.front();
-    tasks_.pop_front();
+    tasks_.erase(tasks_.begin());
     return task;
 }
 

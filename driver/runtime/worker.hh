@@ -3,7 +3,7 @@
 #include <click/config.h>
 #include <click/task.hh>
 
-#include <deque>
+#include <vector>
 
 #include "driver/runtime/poller.hh"
 #include "driver/runtime/timer_queue.hh"
@@ -47,7 +47,7 @@ class Worker {
     Poller poller_;
     TimerQueue timers_;
     SimpleSpinlock tasks_lock_;
-    std::deque<Task*> tasks_;
+    std::vector<Task*> tasks_;  // A deque would keep allocating as tasks pass through it.
     std::atomic<bool> sleeping_ = false;
     std::atomic<bool> recalled_ = false;
 };
