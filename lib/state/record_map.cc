@@ -64,7 +64,7 @@ void RecordMap::rebuild(size_t slot_count) {
     const auto old = std::exchange(slots_, std::vector<uint8_t>(slot_count * stride_));
     slot_count_ = slot_count;
     for_each_in(old, [this](Bytes key, Bytes value) {
-        std::ranges::copy(value, place({key, seed_}));
+        std::copy(value.begin(), value.end(), place({key, seed_}));
     });
 }
 

@@ -71,7 +71,7 @@ void Store::restore_partition(size_t partition, Reader& in) {
             if (partition_of(key) != partition || map.find(key) != nullptr) {
                 throw DecodeError("a record is repeated or misplaced");
             }
-            std::ranges::copy(record.subspan(table.key_size()), map.insert(key));
+            std::copy(record.begin() + table.key_size(), record.end(), map.insert(key));
         });
         target.size += count;
     }

@@ -10,7 +10,8 @@ struct Footer {
 
 void change(const Place& place, bool erases, Bytes value) {
     if (!erases) {
-        std::ranges::copy(value, place.value ? place.value : place.map.insert(place.key));
+        std::copy(value.begin(), value.end(),
+                  place.value ? place.value : place.map.insert(place.key));
         if (!place.value) place.shelf.size.fetch_add(1, std::memory_order_relaxed);
     } else if (place.value) {
         place.map.erase(place.value);
@@ -24,7 +25,7 @@ void UndoLog::apply(const Place& place, const Write& write) {
     const size_t old_size = place.value ? write.table.value_size() : 0;
     const Footer footer{write.table, place.value != nullptr};
     uint8_t* out = bytes_.grow(write.key.size() + old_size + sizeof footer).data();
-    out = std::ranges::copy(write.key, out).out;
+    out = std::copy(write.key.begin(), write.key.end(), out);
     out = std::copy_n(place.value, old_size, out);
     std::memcpy(out, &footer, sizeof footer);
     change(place, write.erases, write.value);
