@@ -70,13 +70,23 @@ class Callgrind:
         def read() -> int:
             # Each dump holds what has happened since the one before.
             run("vgdb", self._channel, f"--pid={pid}", "dump")
-            dumps = [path.read_text() for path in self._directory.glob(f"callgrind.{pid}.*")]
+            dumps = [path.read_text() for path in self._dumps(pid)]
             totals = [n for text in dumps for n in re.findall(r"^totals: (\d+)", text, re.M)]
             if not totals:
                 raise LabError("callgrind wrote no count")
             return sum(map(int, totals))
 
         yield read
+
+    def save_profile(self, pid: int, path: Path) -> None:
+        """That of the time between the last two readings, for callgrind_annotate."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # It would take the cost of a call that was already under way for the caller's own.
+        path.write_text(self._dumps(pid)[-1].read_text().replace("calls=0 ", "calls=1 "))
+
+    def _dumps(self, pid: int) -> list[Path]:
+        found = self._directory.glob(f"callgrind.{pid}.*")
+        return sorted(found, key=lambda path: int(path.suffix[1:]))
 
 
 def resident_bytes(pid: int) -> int:

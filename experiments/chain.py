@@ -53,7 +53,8 @@ def expect_protection(lab: Lab, packets: int) -> None:
             raise LabError(f"{node} did not protect the traffic: {status}")
 
 
-def trial(case: Case, system: str, options: argparse.Namespace, callgrind: bool = False) -> Costs:
+def trial(name: str, system: str, options: argparse.Namespace, callgrind: bool) -> Costs:
+    case = CASES[name]
     with report.new_lab() as lab, ExitStack() as stack:
         chosen: dict[str, meters.Meter] = {"ns": meters.cpu_ns}
         wrapper: list[str] = []
@@ -83,6 +84,10 @@ def trial(case: Case, system: str, options: argparse.Namespace, callgrind: bool 
             for unit, nodes in readers.items()
         }
         expect_protection(lab, delivered)
+        if callgrind:
+            profiles = options.output.with_suffix(".profiles")
+            for node, pid in site.pids.items():
+                tool.save_profile(pid, profiles / f"{name}-{system}-{node}")
         return costs
 
 
@@ -93,7 +98,7 @@ def measure(names: list[str], options: argparse.Namespace) -> dict[str, dict[str
     for number, callgrind in enumerate(rounds, 1):
         for name, results in samples.items():
             for system in SYSTEMS[:: 1 if number % 2 else -1]:
-                results[system].append(trial(CASES[name], system, options, callgrind))
+                results[system].append(trial(name, system, options, callgrind))
                 for unit, nodes in results[system][-1].items():
                     print(f"trial {number}, {name}, {system}: {listed(nodes)} {unit}")
     return samples
