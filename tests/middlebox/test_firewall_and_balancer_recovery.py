@@ -34,7 +34,7 @@ class Chain:
         self.set_rules("allow all")
         settings = Settings({"PIPELINE": str(pipeline), "THREADS": "2"}.items())
         if prefix:
-            settings.update(CLICK=str(prefix / "bin/click"), **build_package(prefix).environment)
+            settings.update(CLICK=str(prefix), **build_package(prefix).environment)
         chain.add_endpoints(lab, settings)
         chain.start(lab, chain.add_nodes(lab, settings))
 
