@@ -1,17 +1,11 @@
 #include <gtest/gtest.h>
 
-#include <cstdlib>
-
+#include "tests/sim/environment.hh"
 #include "tests/sim/schedule.hh"
 #include "tests/sim/world.hh"
 
 namespace pawl::sim {
 namespace {
-
-uint64_t from_environment(const char* name, uint64_t otherwise) {
-    const char* text = std::getenv(name);
-    return text != nullptr ? std::stoull(text) : otherwise;
-}
 
 TEST(Failover, SurvivesRandomFaultSchedules) {
     const uint64_t first = from_environment("PAWL_SEED", 1);
