@@ -4,6 +4,12 @@ namespace pawl::ftc {
 namespace {
 
 constexpr Duration notice_interval = 1ms;
+constexpr Duration slow_round_trip = 2ms;
+
+// More packets would only crowd out the logs that are being sent again, and delay every commit.
+bool is_congested(const Ring& ring) {
+    return ring.round_trip() > slow_round_trip && ring.head()->logs() >= Replica::window / 4;
+}
 
 }  // namespace
 
@@ -15,6 +21,8 @@ bool Worker::admit(Side side, Bytes packet, Time now) {
         ++counters_.forged_drops;
     } else if (packet.size() > post.shape.mtu + RingFrame::link_headers) {
         ++counters_.too_long_drops;
+    } else if (is_congested(ring_)) {
+        ++counters_.log_full_drops;
     } else {
         ++counters_.admitted;
         return true;
