@@ -78,8 +78,9 @@ class Machine final : public Wire {
         if (now >= node.next_deadline()) advance(node.poll(now, *this));
     }
     bool is_drained() {
+        if (node.status({}).logs > 0) return false;
         const std::lock_guard lock(exit_mutex_);
-        return exit_.size() == 0 && node.status({}).logs == 0;
+        return exit_.size() == 0;
     }
     void send_frame(Bytes frame) override {
         if (site_.lose_one_in != 0 && scramble(++site_.frames) % site_.lose_one_in == 0) return;

@@ -272,7 +272,7 @@ uint64_t goodput_in_overload(std::vector<unsigned> threads, unsigned reply_perce
 
 TEST(ChainTraffic, OverloadCausesNoCollapseAndNoStormOfDuplicates) {
     EXPECT_GE(goodput_in_overload({3, 3, 1}, 0), 70U);
-    EXPECT_GE(goodput_in_overload({1, 1, 3}, 50), 20U);
+    EXPECT_GE(goodput_in_overload({1, 1, 3}, 50), 40U);
 }
 
 void mutate(Packet& frame, Random& random) {
