@@ -13,8 +13,8 @@ from pawl_lab.waiting import wait_for
 
 def replace_each_in_turn(rig):
     load = rig.load()
-    assert rig.counter(0, "inside/from.gso_count") > 0
-    assert rig.counter(2, "outside/from.gso_count") > 0
+    rig.wait_counter(0, "inside/from.gso_count")
+    rig.wait_counter(2, "outside/from.gso_count")
     for position in range(3):
         rig.replace(load, position)
         rig.check_monitor(1)
