@@ -95,8 +95,15 @@ Host& Chain::find_spare(unsigned position) {
     return host;
 }
 
+bool Chain::is_out_of_date(Host& host) const {
+    const ftc::Report report = host.node().report();
+    return !report.prefixes.empty() && report.configured < accepted_epoch_;
+}
+
 void Chain::fill_posts() {
     for (unsigned position = 0; position < size(); ++position) {
+        Host* host = posts_[position].host;
+        if (host != nullptr && failures() == size() && is_out_of_date(*host)) give_up(*host);
         if (posts_[position].host != nullptr) continue;
         posts_[position].host = &find_spare(position);
         world.note(fmt::format("{} takes position {}", at(position).name(), position));
@@ -138,6 +145,7 @@ void Chain::accept_state() {
     tally.lucky_recoveries += !accepts_loss_ && failures() > world.setup.shape.failures;
     for (Post& post : posts_) post.keeper = post.host;
     accepts_loss_ = false;
+    accepted_epoch_ = epoch_;
     audit();
 }
 

@@ -59,6 +59,7 @@ class Chain {
     unsigned failures() const;
     bool is_filled() const;
     Host& find_spare(unsigned position);
+    bool is_out_of_date(Host& host) const;
     void fill_posts();
     bool try_once(const Interference& interference);
     void accept_state();
@@ -67,6 +68,7 @@ class Chain {
     std::vector<Post> posts_;
     std::vector<Castoff> castoffs_;
     ftc::Epoch epoch_ = 0;
+    ftc::Epoch accepted_epoch_ = 0;
     uint64_t audits_ = 0;
     bool accepts_loss_ = true;
     std::set<unsigned> lost_;
