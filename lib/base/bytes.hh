@@ -1,7 +1,9 @@
 #pragma once
 
+#include <bit>
 #include <concepts>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string_view>
 
@@ -22,21 +24,33 @@ void for_each_piece(std::span<Byte> bytes, size_t size, auto visit) {
     }
 }
 
+// Returns the end of the copy. GCC 12 compiles std::ranges::copy of const bytes to a byte loop.
+inline uint8_t* copy_bytes(Bytes from, uint8_t* to) {
+    if (!from.empty()) std::memcpy(to, from.data(), from.size());
+    return to + from.size();
+}
+
+template <std::unsigned_integral T>
+T swap_to_network_order(T value) {
+    if constexpr (std::endian::native == std::endian::big) return value;
+    if constexpr (sizeof(T) == 2) return __builtin_bswap16(value);
+    if constexpr (sizeof(T) == 4) return __builtin_bswap32(value);
+    if constexpr (sizeof(T) == 8) return __builtin_bswap64(value);
+    return value;
+}
+
 // Network byte order. The caller has checked the bounds.
 template <std::unsigned_integral T>
 T load(Bytes bytes, size_t at) {
-    T value = 0;
-#pragma GCC unroll 8
-    for (size_t i = 0; i < sizeof(T); ++i) value = static_cast<T>(value << 8 | bytes[at + i]);
-    return value;
+    T value;
+    std::memcpy(&value, &bytes[at], sizeof value);
+    return swap_to_network_order(value);
 }
 
 template <std::unsigned_integral T>
 void store(MutableBytes bytes, size_t at, std::type_identity_t<T> value) {
-#pragma GCC unroll 8
-    for (size_t i = 0; i < sizeof(T); ++i) {
-        bytes[at + i] = static_cast<uint8_t>(value >> 8 * (sizeof(T) - 1 - i));
-    }
+    value = swap_to_network_order(value);
+    std::memcpy(&bytes[at], &value, sizeof value);
 }
 
 }  // namespace pawl

@@ -60,7 +60,7 @@ void Link::seal(Bytes body, ByteBuffer& out) {
     uint8_t* tag = frame.last(tag_size()).data();
     const auto nonce = place(role_, sent_++);
     if (suite_ == Suite::hmac) {
-        std::ranges::copy(body, &frame[header_size]);
+        copy_bytes(body, &frame[header_size]);
         std::ranges::copy(hmac(key_, nonce, body), tag);
         return;
     }

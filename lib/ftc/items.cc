@@ -31,7 +31,7 @@ void Log::append_to(ByteBuffer& out, size_t groups) const {
     body[0] = group;
     store<uint16_t>(body, 1, parts_after);
     clock.write(body.subspan(3), groups);
-    std::ranges::copy(writes, body.subspan(head_size(groups)).begin());
+    copy_bytes(writes, body.subspan(head_size(groups)).data());
 }
 
 std::optional<Commit> Commit::parse(Item item, size_t groups) {

@@ -9,7 +9,7 @@ namespace {
 
 constexpr uint8_t snapshot_version = 1;
 // The prefix of a group that starts empty. It sets no limit on what other groups may keep.
-constexpr Stamp no_history = UINT64_MAX;
+constexpr Stamp no_history = max_stamp;
 
 }  // namespace
 

@@ -49,7 +49,7 @@ void Outbox::send(Wire& wire, RingFrame frame, Bytes items) {
     frame_.clear();
     const MutableBytes bytes = frame_.grow(
         RingFrame::header_size + RingFrame::bare_trailer_size(frame.kind, 0) + items.size());
-    std::ranges::copy(items, frame.items_in(bytes, 0).begin());
+    copy_bytes(items, frame.items_in(bytes, 0).data());
     frame.seal(bytes, {}, 0, post_.seed);
     wire.send_frame(bytes);
 }

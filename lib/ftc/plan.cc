@@ -81,7 +81,7 @@ void Plan::choose_keepers() {
 void Plan::find_limit() {
     const Shape& shape = nodes_.front().shape;
     for (unsigned group = 0; group < shape.middleboxes; ++group) {
-        limit[group] = UINT64_MAX;
+        limit[group] = max_stamp;
         bool found = false;
         for (unsigned i = 0; i < nodes_.size(); ++i) {
             const Report& node = nodes_[i];

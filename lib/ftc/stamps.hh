@@ -9,6 +9,7 @@ namespace pawl::ftc {
 
 // A head numbers its logs from 1 in each epoch, in an order in which they could have run alone.
 using Stamp = uint64_t;
+inline constexpr Stamp max_stamp = INT64_MAX;
 
 // A stamp for each replication group: so much of each middlebox's history. This is the form of what
 // a packet needs, of what a log depends on, and of the commit vector.
@@ -18,20 +19,26 @@ class Stamps {
     Stamp operator[](size_t group) const { return stamps_[group]; }
 
     void raise_to(const Stamps& other) {
+#pragma GCC unroll 8
         for (size_t i = 0; i < max_middleboxes; ++i) stamps_[i] = std::max(stamps_[i], other[i]);
     }
+    // By the signs of the differences, which any processor can find for several at once.
     bool within(const Stamps& limit) const {
-        bool beyond = false;
-        for (size_t i = 0; i < max_middleboxes; ++i) beyond |= stamps_[i] > limit[i];
-        return !beyond;
+        Stamp signs = 0;
+#pragma GCC unroll 8
+        for (size_t i = 0; i < max_middleboxes; ++i) signs |= limit[i] - stamps_[i];
+        return signs <= max_stamp;
     }
     bool operator==(const Stamps&) const = default;
 
     // On the wire there are only as many as the chain has middleboxes.
-    static constexpr size_t wire_size(size_t groups) { return groups * sizeof(Stamp); }
+    static constexpr size_t wire_size(size_t groups) {
+        return groups * sizeof(Stamp);
+    }
     static Stamps parse(Bytes bytes, size_t groups) {
         Stamps result;
-        for (size_t i = 0; i < groups; ++i) result[i] = load<Stamp>(bytes, wire_size(i));
+        for (size_t i = 0; i < groups; ++i)
+            result[i] = load<Stamp>(bytes, wire_size(i)) & max_stamp;
         return result;
     }
     void write(MutableBytes out, size_t groups) const {

@@ -158,10 +158,10 @@ void Worker::send_probe(Probe probe) {
 }
 
 void Worker::request(const Request& request, Wire& wire) {
-    ByteBuffer item;
-    request.append_to(item);
+    request_.clear();
+    request.append_to(request_);
     const Post& post = ring_.post();
-    outbox_.send(wire, {.destination = post.previous, .epoch = post.epoch}, item.bytes());
+    outbox_.send(wire, {.destination = post.previous, .epoch = post.epoch}, request_.bytes());
     ++counters_.requests;
 }
 

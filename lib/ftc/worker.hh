@@ -73,6 +73,7 @@ class Worker final : private state::CommitLog {
     state::Transaction& transaction_;
     Counters& counters_;
     Outbox outbox_;
+    ByteBuffer request_;
 
     Stamps* needs_ = nullptr;  // Of the packet in the open transaction.
     Stamps committed_;         // The most that this thread has heard of.

@@ -79,7 +79,7 @@ void FragmentLedger::hold(Transaction& transaction, Arrival& arrival, Bytes pack
     Key key = arrival.key;
     for_each_piece(packet, piece_size, [&](Bytes bytes) {
         Piece piece{.packet_size = static_cast<uint16_t>(packet.size())};
-        std::ranges::copy(bytes, piece.bytes.begin());
+        copy_bytes(bytes, piece.bytes.data());
         key.piece = datagram.held_pieces++;
         transaction.put(pieces_, key, piece);
     });

@@ -62,13 +62,13 @@ std::optional<Prefix> Prefix::parse(std::string_view text) {
 
 bool Prefix::contains(const IpAddress& other) const {
     if (address.is_v4() != other.is_v4()) return false;
+    if (address.is_v4()) return uint64_t{address.to_v4() ^ other.to_v4()} << length >> 32 == 0;
     const auto same_top_bits = [&](size_t at, int bits) {
         const uint64_t difference =
             load<uint64_t>(address.bytes(), at) ^ load<uint64_t>(other.bytes(), at);
         return bits <= 0 || difference >> (bits >= 64 ? 0 : 64 - bits) == 0;
     };
-    const int bits = address.is_v4() ? length + 96 : length;
-    return same_top_bits(0, bits) && same_top_bits(8, bits - 64);
+    return same_top_bits(0, length) && same_top_bits(8, length - 64);
 }
 
 std::string Prefix::to_string() const {

@@ -26,22 +26,26 @@ class IpAddress {
     }
     static std::optional<IpAddress> parse(std::string_view text);
 
-    bool is_v4() const { return *this == v4(to_v4()); }
+    bool is_v4() const { return half(0) == 0 && half(1) >> 32 == 0xffff; }
     uint32_t to_v4() const { return load<uint32_t>(bytes_, 12); }
     const std::array<uint8_t, 16>& bytes() const { return bytes_; }
 
-    bool is_unspecified() const { return *this == IpAddress() || *this == v4(0); }
+    bool is_unspecified() const { return is_v4() ? to_v4() == 0 : *this == IpAddress(); }
     bool is_loopback() const;
     // Whether another host on a network could have this address.
     bool is_unicast() const;
     std::string to_string() const;
 
-    bool operator==(const IpAddress&) const = default;
+    bool operator==(const IpAddress& other) const {
+        return half(1) == other.half(1) && half(0) == other.half(0);
+    }
     // NOLINTNEXTLINE(modernize-use-nullptr): Clang 14 misreads the comparison that it generates.
     auto operator<=>(const IpAddress&) const = default;
     void fields(auto& archive) { archive(bytes_); }
 
   private:
+    uint64_t half(size_t which) const { return load<uint64_t>(bytes_, 8 * which); }
+
     std::array<uint8_t, 16> bytes_{};
 };
 

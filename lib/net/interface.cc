@@ -77,7 +77,7 @@ void Interface::send_ip(Ipv4Header ip, size_t packets, Bytes header, auto finish
     EthernetHeader{mac != nullptr ? *mac : MacAddress{}, config_.mac, EthernetHeader::Type::ipv4}
         .write(headers);
     ip.write(headers.subspan(EthernetHeader::size));
-    std::ranges::copy(header, &headers[transport_start]);
+    copy_bytes(header, &headers[transport_start]);
     digest_.add(headers);
     if (mac != nullptr && output_ == nullptr) return;
 

@@ -106,7 +106,7 @@ void fragment_ipv4(Bytes frame, size_t ip_offset, size_t mtu, std::vector<Frame>
     for_each_piece(ip->transport, (mtu - ip->header_size()) / 8 * 8, [&](Bytes piece) {
         Slice fragment = Slice::allocate(headers.size() + piece.size());
         const MutableBytes out = fragment.writable();
-        std::ranges::copy(piece, std::ranges::copy(headers, out.begin()).out);
+        copy_bytes(piece, copy_bytes(headers, out.data()));
 
         const MutableBytes header = out.subspan(ip_offset, ip->header_size());
         const size_t offset = piece.data() - ip->transport.data();

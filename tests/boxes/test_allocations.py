@@ -24,11 +24,9 @@ def test_no_allocation_per_packet(lab, tmp_path, threads):
     site.start_replicated(replicated_pipeline(BOXES))
 
     def counts():
-        """Less one for each request for a missing log, which is no part of a packet's way."""
         return [
             int.from_bytes((tmp_path / f"count.{pid}").read_bytes(), sys.byteorder)
-            - int(lab.control(node).read("ha.requests"))
-            for node, pid in site.pids.items()
+            for pid in site.pids.values()
         ]
 
     # Tables and pools take some rounds to reach their peak, and ARP allocates now and then. One
