@@ -11,6 +11,11 @@ constexpr uint8_t snapshot_version = 1;
 // The prefix of a group that starts empty. It sets no limit on what other groups may keep.
 constexpr Stamp no_history = max_stamp;
 
+// As pawlctl shows it: a counter, and the random bits below it.
+std::string epoch_text(Epoch epoch) {
+    return fmt::format("{}.{:06x}", epoch >> 24, epoch & 0xffffff);
+}
+
 }  // namespace
 
 Report Node::report() {
@@ -24,7 +29,7 @@ Report Node::fence(Epoch epoch) {
     stop();
     epoch_ = epoch;
     phase_ = Phase::fenced;
-    config_.log(fmt::format("fenced for epoch {}", epoch));
+    config_.log(fmt::format("fenced for epoch {}", epoch_text(epoch)));
     return make_report();
 }
 
@@ -85,7 +90,8 @@ void Node::resume(Epoch epoch, Time now) {
     });
     phase_ = Phase::running;
     wake_by(now);
-    config_.log(fmt::format("running at position {} in epoch {}", post_->position, epoch));
+    config_.log(
+        fmt::format("running at position {} in epoch {}", post_->position, epoch_text(epoch)));
 }
 
 bool Node::save_partition(Epoch epoch, unsigned group, size_t partition, Writer& out) {
