@@ -1,0 +1,103 @@
+package org.pawl.orchestrator.run;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.MissingNode;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Predicate;
+import org.pawl.orchestrator.model.Host;
+import org.pawl.orchestrator.model.ImmutableMember;
+import org.pawl.orchestrator.model.Json;
+import org.pawl.orchestrator.model.Member;
+import org.pawl.orchestrator.model.NodeSpec;
+
+/** The registered hosts' agents. Any thread may call. */
+final class Agents implements AutoCloseable {
+    private final Peers peers;
+    private final Runnable onChange;
+    private final Map<Host, Peers.Watch> watches = new ConcurrentHashMap<>();
+    private final Set<String> stopping = ConcurrentHashMap.newKeySet();
+
+    Agents(Peers peers, Runnable onChange) {
+        this.peers = peers;
+        this.onChange = onChange;
+    }
+
+    synchronized void watchOnly(Collection<Host> hosts) {
+        for (Host host : Set.copyOf(watches.keySet())) {
+            if (!hosts.contains(host)) {
+                watches.remove(host).close();
+            }
+        }
+        for (Host host : hosts) {
+            watches.computeIfAbsent(host, it -> peers.watch(it.agent(), Peers.AGENT, onChange));
+        }
+    }
+
+    boolean isKnown(Host host) {
+        return pulse(host).isPresent();
+    }
+
+    boolean answers(Host host) {
+        return pulse(host).filter(Pulse::alive).isPresent();
+    }
+
+    List<String> types(Host host) {
+        List<String> types = new ArrayList<>();
+        status(host).path("types").forEach(type -> types.add(type.asText()));
+        return types;
+    }
+
+    int load(Host host) {
+        return status(host).path("nodes").size();
+    }
+
+    /** Starts a node, and waits until it answers. */
+    CompletableFuture<Member> start(Host host, NodeSpec spec) {
+        String id = spec.chain() + "-" + spec.position() + "-"
+                + Integer.toHexString(ThreadLocalRandom.current().nextInt());
+        return peers.call(host.agent(), Peers.AGENT, "start " + id + " " + Json.text(spec))
+                .thenApply(answer -> answer.path("control").asText())
+                .thenCompose(control -> peers.call(control, spec.chain(), "status")
+                        .thenApply(status -> ImmutableMember.builder()
+                                .id(id)
+                                .host(host)
+                                .control(control)
+                                .incarnation(status.path("incarnation").asText())
+                                .spec(spec)
+                                .build()));
+    }
+
+    /** Has the agents stop these nodes. Each is shown as {@code {"id": ..., "chain": ...}}. */
+    void stop(Predicate<JsonNode> isStray) {
+        for (Host host : watches.keySet()) {
+            for (JsonNode node : status(host).path("nodes")) {
+                String id = node.path("id").asText();
+                if (answers(host) && isStray.test(node) && stopping.add(id)) {
+                    peers.call(host.agent(), Peers.AGENT, "stop " + id)
+                            .whenComplete((answer, failure) -> stopping.remove(id));
+                }
+            }
+        }
+    }
+
+    @Override
+    public void close() {
+        watchOnly(List.of());
+    }
+
+    private Optional<Pulse> pulse(Host host) {
+        return Optional.ofNullable(watches.get(host)).flatMap(Peers.Watch::pulse);
+    }
+
+    private JsonNode status(Host host) {
+        return pulse(host).map(Pulse::status).orElse(MissingNode.getInstance());
+    }
+}

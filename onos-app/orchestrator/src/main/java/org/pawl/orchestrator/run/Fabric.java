@@ -1,0 +1,26 @@
+package org.pawl.orchestrator.run;
+
+import java.util.List;
+import java.util.Set;
+import org.pawl.orchestrator.model.Port;
+import org.pawl.orchestrator.plan.Rule;
+
+/** The switches. Any thread may call. */
+public interface Fabric {
+    /** Whether a switch has ever reported this port. */
+    boolean knows(Port port);
+
+    /** Whether a switch that is in touch says that the port is down or gone. */
+    boolean isDown(Port port);
+
+    /**
+     * Makes these the chain's rules. Each stage is confirmed before the next is sent, and outdated
+     * rules go last. It is quick when nothing has changed.
+     *
+     * @return false if a switch has not confirmed in time; it gets the rules when it is back
+     */
+    boolean steer(String chainId, List<Set<Rule>> stages);
+
+    /** Removes the rules of all other chains. */
+    void keepOnly(Set<String> chainIds);
+}

@@ -1,0 +1,108 @@
+package org.pawl.orchestrator.run;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
+import org.pawl.orchestrator.model.Chain;
+import org.pawl.orchestrator.model.Desired;
+import org.pawl.orchestrator.model.Host;
+import org.pawl.orchestrator.model.HostHealth;
+import org.pawl.orchestrator.model.ImmutableDesired;
+import org.pawl.orchestrator.model.ImmutableHostHealth;
+
+/** The leader's work. Make one on winning the election, and close it on losing. */
+public final class Orchestrator implements AutoCloseable {
+    private final Records records;
+    private final Peers peers;
+    private final Fabric fabric;
+    private final Agents agents;
+    private final Loop loop = new Loop("pawl-orchestrator", this::pass);
+    private final Map<String, Keeper> keepers = new ConcurrentHashMap<>();
+
+    // Keepers read this copy, so that a slow store does not hold up their looking.
+    private volatile Desired desired = ImmutableDesired.builder().build();
+    private Set<String> sweptFor;
+    private List<HostHealth> health;
+
+    private Orchestrator(Records records, Peers peers, Fabric fabric) {
+        this.records = records;
+        this.peers = peers;
+        this.fabric = fabric;
+        this.agents = new Agents(peers, this::wake);
+    }
+
+    public static Orchestrator start(Records records, Peers peers, Fabric fabric) {
+        Orchestrator orchestrator = new Orchestrator(records, peers, fabric);
+        orchestrator.loop.start();
+        return orchestrator;
+    }
+
+    /** Call it, from any thread, when Records.DESIRED, a switch or a port has changed. */
+    public void wake() {
+        keepers.values().forEach(Keeper::wake);
+        loop.wake();
+    }
+
+    /** Leaves every chain running. */
+    @Override
+    public void close() {
+        loop.close();
+        keepers.values().forEach(Keeper::close);
+        agents.close();
+    }
+
+    private void pass() {
+        Desired before = desired;
+        Desired now = records.desired();
+        agents.watchOnly(now.hosts());
+        desired = now;
+
+        Set<String> ids = now.chains().stream().map(Chain::id).collect(Collectors.toSet());
+        for (String id : Set.copyOf(keepers.keySet())) {
+            if (!ids.contains(id)) {
+                keepers.remove(id).close();
+            }
+        }
+        // A new chain may have a deleted one's slot, and so the same rules.
+        if (!ids.equals(sweptFor)) {
+            fabric.keepOnly(ids);
+            records.keepDeployments(ids);
+            sweptFor = ids;
+        }
+        ids.stream().filter(id -> !keepers.containsKey(id)).forEach(this::startKeeper);
+        if (!now.equals(before)) {
+            keepers.values().forEach(Keeper::wake);
+        }
+        agents.stop(node -> !ids.contains(node.path("chain").asText()));
+        for (Chain chain : before.chains()) {
+            if (!ids.contains(chain.id())) {
+                records.add(Reports.event(chain.name()).kind("deleted")
+                        .message("its rules are removed, and its nodes are being stopped").build());
+            }
+        }
+        publishHealth(now.hosts());
+    }
+
+    private void startKeeper(String chainId) {
+        Keeper keeper = new Keeper(chainId, () -> desired, records, peers, agents, fabric);
+        keepers.put(chainId, keeper);
+        keeper.start();
+    }
+
+    private void publishHealth(List<Host> hosts) {
+        List<HostHealth> now = hosts.stream()
+                .map(host -> ImmutableHostHealth.builder()
+                        .name(host.name())
+                        .agentAnswers(agents.answers(host))
+                        .linkUp(!fabric.isDown(host.port()))
+                        .types(agents.types(host))
+                        .build())
+                .collect(Collectors.toList());
+        if (!now.equals(health)) {
+            records.save(now);
+            health = now;
+        }
+    }
+}
