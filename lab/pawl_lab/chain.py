@@ -61,10 +61,7 @@ def add_node(
     name, address = f"node{number}", f"10.78.0.{number}"
     own = {"INSIDE_DEV": "eth0", "OUTSIDE_DEV": "eth1", "RING_DEV": "eth2"}
     own["CONTROL"] = f"{address}:{CONTROL_PORT}"
-    plan = HostPlan({"inside": "", "outside": "", "ring": f"{address}/24"})
-    if Path("/proc/sys/net/ipv6").exists():
-        # A node's own kernel has nothing to say on the edges.
-        plan.sysctls["net.ipv6.conf.default.disable_ipv6"] = 1
+    plan = HostPlan({"inside": "", "outside": "", "ring": f"{address}/24"}).without_ipv6()
     plan.command = [*program, "-u", str(lab.control(name).path), str(pipeline)]
     plan.command += map("=".join, {**own, **parameters}.items())
     lab.add_host(name, plan)

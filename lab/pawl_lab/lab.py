@@ -184,7 +184,11 @@ class Lab:
     def kill(self, name: str) -> None:
         """Powers a node off: nothing that it says while dying reaches anyone."""
         node = self.node(name)
-        self._unplug(node)
+        if self.plan.switch_ports:
+            # Open vSwitch then sees a port lose its carrier, as it would from a real machine.
+            node.ip("link set group default down")
+        else:
+            self._unplug(node)
         node.kill_processes()
         self.control(node.name).path.unlink(missing_ok=True)
 
@@ -196,6 +200,7 @@ class Lab:
         if self.log(node.name).exists():
             # It has run before. A reboot also clears what it left in its kernel.
             self.kill(node.name)
+            self._unplug(node)
             node.destroy()
             self._wire(node)
         child = self.spawn(node, node.name, *self.plan.hosts[node.name].command)
@@ -267,24 +272,33 @@ class Lab:
             host.ip(f"route add default via {plan.gateway}")
 
     def _plug(self, host: Host, index: int, network: str, address: str) -> None:
-        self._bridge(network)
+        is_bridged = network not in self.plan.switch_ports
+        if is_bridged:
+            self._bridge(network)
         device, mtu = f"eth{index}", self.plan.mtus.get(network, 1500)
-        switch, port = self.host(SWITCH), self.port(host.name, device)
+        switch, port = self._switch_of(network), self.port(host.name, device)
         # Like a real card's, the MAC address is the same after a reboot.
         serial = IPv4Interface(address or self._group(host) << 8 | index)
         mac = f"02:00:{serial.packed.hex(':')}"
         switch.ip(
             f"link add name {port} group {self._group(host)} mtu {mtu} type veth"
             f" peer name {device} address {mac} mtu {mtu} netns {host.netns}",
-            f"link set dev {port} master {network} up",
+            f"link set dev {port} {f'master {network}' if is_bridged else ''} up",
         )
+        if not is_bridged:
+            # Open vSwitch's userspace datapath neither segments nor completes checksums.
+            host.run("ethtool", "--offload", device, "tx", "off")
         addressing = [f"address add {address} dev {device}"] if address else []
         host.ip(*addressing, f"link set dev {device} up")
         # The kernel may take a second to notice the carrier, and drops frames until then.
         wait_for(f"the link {port}", lambda: switch.is_up(port) and host.is_up(device))
 
     def _unplug(self, host: Host) -> None:
-        """Removes all of a host's links in one system call."""
-        switch, group = self.host(SWITCH), self._group(host)
-        if switch.run("ip", "link", "show", "group", group):
-            switch.ip(f"link delete group {group}")
+        """Removes all of a host's links to each switch in one system call."""
+        group = self._group(host)
+        for switch in dict.fromkeys(map(self._switch_of, self.plan.hosts[host.name].addresses)):
+            if switch.run("ip", "link", "show", "group", group):
+                switch.ip(f"link delete group {group}")
+
+    def _switch_of(self, network: str) -> Host:
+        return self.host(self.plan.switch_ports.get(network, SWITCH))

@@ -2,6 +2,8 @@
 
 import json
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Self
 
 
 @dataclass
@@ -13,6 +15,12 @@ class HostPlan:
     # What a node runs when it is powered on. Other hosts have none.
     command: list[str] = field(default_factory=list)
 
+    def without_ipv6(self) -> Self:
+        """Keeps the host's own kernel from speaking on links where it has no address."""
+        if Path("/proc/sys/net/ipv6").exists():
+            self.sysctls["net.ipv6.conf.default.disable_ipv6"] = 1
+        return self
+
 
 @dataclass
 class Plan:
@@ -20,6 +28,8 @@ class Plan:
     networks: list[str] = field(default_factory=list)
     # For networks whose MTU is not 1500.
     mtus: dict[str, int] = field(default_factory=dict)
+    # For networks that are one port of an Open vSwitch, and no bridge: the host that runs it.
+    switch_ports: dict[str, str] = field(default_factory=dict)
     servers: list[str] = field(default_factory=list)
     # A chain's nodes, by position.
     ring: list[str] = field(default_factory=list)

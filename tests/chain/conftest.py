@@ -26,7 +26,7 @@ def lab():
 
 @pytest.fixture
 def make_rig(lab):
-    """Call it once, with settings as for `pawl-lab up chain`."""
+    """Call it once, with settings as for `pawl-lab up chain-manual`."""
     with ExitStack() as stack:
         yield lambda **settings: Rig(lab, stack, settings)
 

@@ -1,4 +1,4 @@
-"""The chain scenario, as a user drives it."""
+"""The chain-manual scenario, as a user drives it."""
 
 import json
 import os
@@ -15,7 +15,7 @@ def roles(pawl_lab):
 
 
 def test_kill_recover_and_start(pawl_lab, tmp_path):
-    status = json.loads(pawl_lab("up", "chain", "--json").stdout)
+    status = json.loads(pawl_lab("up", "chain-manual", "--json").stdout)
     assert status["service"] == "10.79.0.20:80"
     assert status["servers"] == [{"netns": f"{pawl_lab.name}-server", "addr": "10.79.0.20"}]
     assert [node["role"] for node in status["nodes"]] == ["middlebox"] * 3 + ["spare"]

@@ -1,4 +1,4 @@
-"""A fault-tolerant chain of middleboxes between a client and nginx."""
+"""A fault-tolerant chain between a client and nginx, which its operator recovers by hand."""
 
 from .. import chain, nginx
 from ..lab import Lab
