@@ -1,0 +1,45 @@
+package org.pawl.orchestrator.run;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+
+import java.io.UncheckedIOException;
+import org.junit.jupiter.api.Test;
+
+class RecordsTest {
+    private final MemoryStore store = new MemoryStore();
+    private final Records records = new Records(store);
+
+    @Test
+    void aRecordOfFormatOneOpensWhole() {
+        String stored = ("{'format':1,'value':{'hosts':[{'name':'h0','agent':'h0:7600',"
+                + "'port':'s1/10'}],'trunks':[{'one':'s1/9','other':'s2/9'}],"
+                + "'edges':{'s1/1':{'address':'10.0.0.1/24','gateway':'10.0.0.2'}},"
+                + "'chains':[{'name':'edge','id':'edge-1','slot':3,'failures':1,'mtu':1400,"
+                + "'ingress':'s1/1','egress':'s1/2','inside':{'address':'10.0.0.1/24'},"
+                + "'outside':{'address':'10.1.0.1/24'},'selector':{'source':'10.0.0.0/24',"
+                + "'protocol':6,'destinationPort':80},'middleboxes':[{'type':'nat',"
+                + "'settings':{'address':'10.1.0.9'},'threads':2,'host':'h0','generation':1,"
+                + "'insideClaims':[],'outsideClaims':['10.1.0.9/32']}],'lossesAccepted':1}]}}")
+                .replace('\'', '"');
+        store.put(Records.DESIRED, stored);
+        assertEquals(1400, records.changeDesired(same -> same).chains().get(0).mtu());
+        assertEquals(stored, store.get(Records.DESIRED).orElseThrow());
+    }
+
+    @Test
+    void aLaterFormatIsRefusedAndLeftAsItIs() {
+        store.put(Records.DESIRED, "{\"format\": 2}");
+        assertThrows(UncheckedIOException.class, () -> records.changeDesired(same -> same));
+        assertEquals("{\"format\": 2}", store.get(Records.DESIRED).orElseThrow());
+    }
+
+    @Test
+    void onlyTheLatestEventsAreKept() {
+        for (int count = 0; count < Records.MAX_EVENTS + 2; count++) {
+            records.add(Reports.event("edge").kind("deployed").message("").build());
+        }
+        assertEquals(Records.MAX_EVENTS, records.events().size());
+        assertEquals(3, records.events().get(0).number());
+    }
+}
