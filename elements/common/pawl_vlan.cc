@@ -1,0 +1,102 @@
+#include <click/config.h>
+
+#include "elements/common/pawl_vlan.hh"
+
+#include <arpa/inet.h>
+
+#include <array>
+#include <click/args.hh>
+#include <click/error.hh>
+#include <cstring>
+
+#include "elements/common/offload_anno.hh"
+
+CLICK_DECLS
+
+namespace {
+
+// IEEE 802.1Q, clause 9: the tag follows the two addresses, and holds its type and the VLAN's ID.
+using Tag = std::array<uint16_t, 2>;
+constexpr int tag_at = 12;
+constexpr int tag_size = sizeof(Tag);
+constexpr int header_size = 14;
+constexpr uint16_t tag_type = 0x8100;
+constexpr uint16_t id_mask = 0x0fff;
+
+// Moves the start of an unfinished checksum. False if it would lie outside the frame's payload.
+bool shift_checksum(Packet* packet, int distance) {
+    pawl::Offload offload = offload_anno(packet);
+    if (offload.checksum != pawl::Offload::Checksum::partial) return true;
+    const int start = offload.checksum_start + distance;
+    if (start < header_size || start > UINT16_MAX) return false;
+    offload.checksum_start = start;
+    set_offload_anno(packet, offload);
+    return true;
+}
+
+}  // namespace
+
+int PawlVLAN::configure(Vector<String>& conf, ErrorHandler* errh) {
+    int id = 0;
+    if (Args(conf, this, errh).read_mp("ID", id).complete() < 0) return -1;
+    if (id < 1 || id >= id_mask) return errh->error("ID must be from 1 to %d", id_mask - 1);
+    id_ = id;
+    return 0;
+}
+
+void PawlVLAN::add_handlers() {
+    drops_.expose(this, "drops");
+}
+
+void PawlVLAN::push_packets(int port, PacketList& packets) {
+    PacketList changed;
+    PacketList foreign;
+    while (Packet* packet = packets.pop_front()) {
+        if (port == from_link && !has_own_tag(packet)) {
+            foreign.append(packet);
+        } else if (Packet* frame = port == from_link ? remove_tag(packet) : add_tag(packet)) {
+            frame->set_mac_header(frame->data());
+            changed.append(frame);
+        } else {
+            drops_.add(1);
+        }
+    }
+    emit(others, foreign);
+    emit(port, changed);
+}
+
+bool PawlVLAN::has_own_tag(const Packet* packet) const {
+    if (packet->length() < header_size + tag_size) return false;
+    Tag tag;
+    std::memcpy(tag.data(), packet->data() + tag_at, tag_size);
+    return ntohs(tag[0]) == tag_type && (ntohs(tag[1]) & id_mask) == id_;
+}
+
+Packet* PawlVLAN::add_tag(Packet* packet) const {
+    if (packet->length() < header_size || !shift_checksum(packet, tag_size)) {
+        packet->kill();
+        return nullptr;
+    }
+    WritablePacket* frame = packet->push(tag_size);
+    if (frame == nullptr) return nullptr;
+    const Tag tag{htons(tag_type), htons(id_)};
+    std::memmove(frame->data(), frame->data() + tag_size, tag_at);
+    std::memcpy(frame->data() + tag_at, tag.data(), tag_size);
+    return frame;
+}
+
+Packet* PawlVLAN::remove_tag(Packet* packet) {
+    if (!shift_checksum(packet, -tag_size)) {
+        packet->kill();
+        return nullptr;
+    }
+    WritablePacket* frame = packet->uniqueify();
+    if (frame == nullptr) return nullptr;
+    std::memmove(frame->data() + tag_size, frame->data(), tag_at);
+    frame->pull(tag_size);
+    return frame;
+}
+
+CLICK_ENDDECLS
+EXPORT_ELEMENT(PawlVLAN)
+ELEMENT_MT_SAFE(PawlVLAN)
