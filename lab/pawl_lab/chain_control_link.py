@@ -1,10 +1,8 @@
 """An authenticated connection to one node of a chain. docs/chain-control.md has the format."""
 
-import hmac
 import json
 import os
 import socket
-import struct
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,18 +10,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from . import LabError
+from . import chain_framing as framing
+from .chain_framing import MAGIC, SIGN_OF_LIFE, VERSION
 
 DEFAULT_NAME = "chain"
-MAGIC = b"PAWL-FTC"
-VERSION = 1
-HMAC_SUITE = 1
-OPENING_SIZE = 32
-TAG_SIZE = 32
-LONGEST_MESSAGE = 65536
 LONGEST_NAME = 64
-DENIAL = 0xFFFFFFFF
-FROM_CLIENT, FROM_NODE = 0, 1
-SIGN_OF_LIFE = "working"
 KEEP_OPEN_INTERVAL = 5
 # Refusals of a roster, which any node would make.
 ABOUT_THE_ROSTER = ("roster", "lost", "empty", "started")
@@ -87,8 +78,6 @@ class Link:
         self._timeout = timeout
         self._last_write = time.monotonic()
         self._deadline = self._last_write + timeout
-        self._sent = self._received = 0
-        self._key = b""
         if len(os.fsencode(name)) > LONGEST_NAME:
             raise ChainError(f"a chain's name has {LONGEST_NAME} bytes at most", "chain")
         family, address = resolve(node)
@@ -146,34 +135,28 @@ class Link:
 
     def seal(self, body: bytes) -> bytes:
         """The next frame."""
-        self._sent += 1
-        return struct.pack("!I", len(body)) + body + self._tag(FROM_CLIENT, self._sent - 1, body)
+        return self._session.seal(body)
 
     def _shake_hands(self, key: bytes, name: str) -> None:
-        theirs = self._read(OPENING_SIZE)
+        theirs = self._read(framing.OPENING_SIZE)
         if not theirs.startswith(MAGIC):
             raise self._error("that is not the CONTROL port of an FTCNode", "protocol")
         if (version := theirs[len(MAGIC)]) != VERSION:
             raise self._error(f"it speaks version {version}, not {VERSION}", "protocol")
-        own = MAGIC + bytes([VERSION, HMAC_SUITE]) + os.urandom(22)
-        self._key = hmac.digest(key, theirs + own, "sha256")
+        own = framing.fresh_opening(framing.HMAC_SUITE)
+        self._session = framing.Session(key, theirs, own, framing.CLIENT)
         self._write(own + self.seal(b"hello " + os.fsencode(name)))
         self.receive()
 
-    def _tag(self, sender: int, counter: int, body: bytes) -> bytes:
-        return hmac.digest(self._key, struct.pack("!IQ", sender, counter) + body, "sha256")
-
     def _next_message(self) -> str:
-        (size,) = struct.unpack("!I", self._read(4))
-        if size == DENIAL:
+        (size,) = framing.LENGTH.unpack(self._read(framing.LENGTH.size))
+        if size == framing.DENIAL:
             raise self._error("it has another key", "key")
-        if size > LONGEST_MESSAGE:
+        if size > framing.LONGEST_MESSAGE:
             raise self._error("its answer is too large", "protocol")
-        frame = self._read(size + TAG_SIZE)
-        body = frame[:size]
-        if not hmac.compare_digest(frame[size:], self._tag(FROM_NODE, self._received, body)):
+        body = self._session.unseal(self._read(size + framing.TAG_SIZE))
+        if body is None:
             raise self._error("its answer is damaged or forged", "protocol")
-        self._received += 1
         return body.decode(errors="replace")
 
     def _write(self, data: bytes) -> None:
