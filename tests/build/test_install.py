@@ -32,6 +32,7 @@ def test_the_installed_programs_run_after_a_move(stage, tmp_path):
     assert run_in(tmp_path, programs / "pawl", "-e", pipeline, "-h", "c.count").strip() == "3"
     assert "usage: pawlctl" in run_in(tmp_path, programs / "pawlctl", "--help")
     assert "usage: pawl-lab" in run_in(tmp_path, programs / "pawl-lab", "--help")
+    assert "usage: pawl-agent" in run_in(tmp_path, programs / "pawl-agent", "--help")
 
 
 def test_the_pipelines_and_the_python_package_are_installed(stage):

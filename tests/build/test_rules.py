@@ -65,7 +65,8 @@ def tree(tmp_path):
 
 def test_only_what_changed_is_remade(tree):
     tree.configure()
-    assert tree.make() == {"answer.o", "main.o", "libpawl.a", "pawl", "pawlctl", "pawl-lab"}
+    launchers = {"pawlctl", "pawl-lab", "pawl-agent"}
+    assert tree.make() == {"answer.o", "main.o", "libpawl.a", "pawl", *launchers}
     assert tree.make() == set()
     tree.write("lib/net/offload.hh", "int answer();  // Changed.")
     assert tree.make() == {"answer.o", "libpawl.a", "pawl"}

@@ -1,0 +1,84 @@
+"""What the agent does for each request."""
+
+import hashlib
+import json
+from collections import Counter
+from typing import Any
+
+from pawl_lab.chain_control_link import Answer
+
+from . import RefusalError
+from .catalog import Catalog
+from .driver import Driver
+from .nodes import Nodes
+from .spec import NODE_ID, NodeSpec
+from .values import BadValueError, shown
+
+DEEPEST_JSON = 32
+
+
+class Requests:
+    def __init__(
+        self, catalog: Catalog, driver: Driver, nodes: Nodes, counters: Counter[str]
+    ) -> None:
+        self._catalog = catalog
+        self._driver = driver
+        self._nodes = nodes
+        self._counters = counters
+
+    async def answer(self, request: str) -> Answer:
+        verb, _, rest = request.partition(" ")
+        if request == "status":
+            nodes, types = self._nodes.describe(), list(self._catalog.types)
+            return {"nodes": nodes, "types": types, "counters": self._counters}
+        if request == "types":
+            return self._catalog.describe()
+        if verb == "check":
+            return await self._check(read_object(rest))
+        if verb == "start":
+            node_id, _, text = rest.partition(" ")
+            return await self._start(read_id(node_id), read_object(text))
+        if verb == "stop":
+            await self._nodes.stop(read_id(rest))
+            return {}
+        raise RefusalError("request", f"unknown request {shown(request)}")
+
+    async def _check(self, given: dict[str, Any]) -> Answer:
+        if unknown := given.keys() - {"type", "settings"}:
+            raise RefusalError("request", f"unknown member {shown(min(unknown))}")
+        middlebox = self._catalog.find(given.get("type")).fill(given.get("settings"))
+        await self._driver.check(middlebox)
+        return {f"{side}Claims": middlebox.claims(side) for side in ("inside", "outside")}
+
+    async def _start(self, node_id: str, given: dict[str, Any]) -> Answer:
+        spec = NodeSpec.read(given, self._catalog)
+        digest = hashlib.sha256(json.dumps(given, sort_keys=True).encode()).hexdigest()
+        return {"control": await self._nodes.start(node_id, spec, digest)}
+
+
+def read_id(text: str) -> str:
+    try:
+        return NODE_ID.render_at("ID", text).text
+    except BadValueError as error:
+        raise RefusalError("request", str(error)) from None
+
+
+def read_object(text: str) -> dict[str, Any]:
+    try:
+        value = json.loads(text, object_pairs_hook=without_repeats)
+    except (ValueError, RecursionError) as error:
+        raise RefusalError("request", f"invalid JSON: {error}") from None
+    if not isinstance(value, dict) or is_deeper(value, DEEPEST_JSON):
+        raise RefusalError("request", f"expected a JSON object, at most {DEEPEST_JSON} deep")
+    return value
+
+
+def without_repeats(members: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(members)) < len(members):
+        raise ValueError("an object has two members of one name")
+    return found
+
+
+def is_deeper(value: object, depth: int) -> bool:
+    parts = list(value.values()) if isinstance(value, dict) else value
+    return isinstance(parts, list) and (depth == 0 or any(is_deeper(p, depth - 1) for p in parts))
