@@ -10,6 +10,8 @@
 
   <modules>
     <module>orchestrator</module>
+    <module>provider</module>
+    <module>runtime</module>
   </modules>
 
   <properties>

@@ -11,6 +11,7 @@ def wait_for(
     condition: Callable[[], object],
     timeout: float = 30,
     detail: Callable[[], object] | None = None,
+    interval: float = 0.05,
 ) -> None:
     """Returns once `condition()` is true. On a timeout, `detail()` describes what was seen."""
     deadline = time.monotonic() + timeout
@@ -20,4 +21,4 @@ def wait_for(
             seen = f": {detail()}" if detail else ""
             raise LabError(f"waited {timeout:g} s for {what}{seen}")
         time.sleep(pause)
-        pause = min(pause * 2, 0.05)
+        pause = min(pause * 2, interval)

@@ -1,0 +1,153 @@
+"""An instance of the local ONOS on one of the lab's hosts. See docs/onos-runtime.md."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import zipfile
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from xml.etree import ElementTree
+
+from . import LabError
+from .host import Host
+from .lab import Lab
+from .onos_build import FRUGAL_JVM, RUNTIME, UnavailableError, application, build, jdk
+from .onos_rest import PASSWORD, REST_PORT, USER, NoAnswerError, Response, Rest, RestError
+from .waiting import wait_for
+
+__all__ = [
+    "OPENFLOW_PORT",
+    "PASSWORD",
+    "REST_PORT",
+    "USER",
+    "NoAnswerError",
+    "Onos",
+    "Response",
+    "Rest",
+    "RestError",
+    "UnavailableError",
+    "build",
+    "device_id",
+]
+
+OPENFLOW_PORT = 6653
+CLUSTER_PORT = 9876
+START_TIMEOUT = 300
+JVM_OPTIONS = (
+    f"-Xms256m -Xmx512m {FRUGAL_JVM} -XX:-UsePerfData -Djava.net.preferIPv4Stack=true"
+    # Some of ONOS's jars fail a check that later updates of JDK 11 make.
+    " -Djdk.util.zip.disableZip64ExtraFieldValidation=true"
+)
+
+
+def device_id(datapath: int) -> str:
+    return f"of:{datapath:016x}"
+
+
+class Onos:
+    """A handle with no state of its own, so it also works on a lab that was loaded."""
+
+    def __init__(self, lab: Lab, host: Host) -> None:
+        self.lab = lab
+        self.host = host
+        self.home = lab.directory / f"{host.name}-onos"
+        self.rest = Rest(host)
+        self._karaf = self.home / "karaf"
+
+    def install(
+        self,
+        key: Path,
+        datapaths: Iterable[int] = (),
+        address: str = "127.0.0.1",
+        cluster: Sequence[str] = (),
+    ) -> None:
+        """Lays out the files. `cluster` has the address of each instance, this one included."""
+        build()
+        shutil.copytree(RUNTIME, self.home)
+        (self.home / "apps").mkdir()
+        config = self.home / "config"
+        config.mkdir()
+        shutil.copy(key, config / "pawl.key")
+        # By itself, ONOS picks this driver only for Open vSwitch 2.
+        devices = {device_id(datapath): {"basic": {"driver": "ovs"}} for datapath in datapaths}
+        (config / "network-cfg.json").write_text(json.dumps({"devices": devices}))
+        members = {ip: {"id": ip, "ip": ip, "port": CLUSTER_PORT} for ip in (*cluster, address)}
+        layout = {"name": "pawl", "node": members[address], "controller": list(members.values())}
+        (config / "cluster.json").write_text(json.dumps(layout))
+        settings = f"export JAVA_HOME='{jdk()}' JAVA_OPTS='{JVM_OPTIONS}' ONOS_IP={address}\n"
+        (self._karaf / "bin/setenv").write_text(settings)
+        self._stage(application())
+
+    def start(self, *, wait: bool = True) -> None:
+        """Starts ONOS, with whatever its store held when it last ran."""
+        if self._processes():
+            raise LabError(f"ONOS is already running on {self.host.name}")
+        # Karaf's record of its bundles does not reliably survive SIGKILL. The store is in data/db.
+        for stale in ("data/cache", "instances"):
+            shutil.rmtree(self._karaf / stale, ignore_errors=True)
+        self.lab.spawn(self.host, self.home.name, self._karaf / "bin/karaf", "server")
+        wait_for("ONOS's process", self._processes, detail=self._last_words)
+        if wait:
+            self.wait()
+
+    def wait(self) -> None:
+        """Waits until both ONOS's REST interface and Pawl's answer."""
+
+        def answers(path: str) -> bool:
+            with suppress(NoAnswerError):
+                return self.rest.request("GET", path).status == 200
+            if not self._processes():
+                raise LabError(f"ONOS has exited:\n{self._last_words()}")
+            return False
+
+        wait_for(
+            "ONOS to start",
+            lambda: answers("/onos/pawl/chains") and answers("/onos/v1/devices"),
+            START_TIMEOUT,
+            self._last_words,
+            interval=0.5,
+        )
+
+    def kill(self) -> None:
+        """Ends ONOS with SIGKILL. The host and its other processes stay."""
+        for pid in self._processes():
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        wait_for(
+            "ONOS to end", lambda: not self._processes() and not self.host.listens_on(REST_PORT)
+        )
+
+    def cli(self, command: str) -> str:
+        """Runs a command in ONOS's console, and returns what it printed."""
+        login = ("-h", "127.0.0.1", "-u", USER, "-p", PASSWORD)
+        output = self.host.run(self._karaf / "bin/client", *login, "--", command, timeout=120)
+        return re.sub(r"\x1b\[[0-9;]*m|\r", "", output)
+
+    def log(self) -> Path:
+        return self._karaf / "data/log/karaf.log"
+
+    def _stage(self, oar: Path) -> None:
+        """Unpacks an application where ONOS looks for those to activate as it starts."""
+        with zipfile.ZipFile(oar) as archive:
+            name = ElementTree.fromstring(archive.read("app.xml")).attrib["name"]
+            directory = self.home / "apps" / name
+            archive.extractall(directory)
+        shutil.copytree(directory / "m2", self._karaf / "system", dirs_exist_ok=True)
+        shutil.copy(oar, directory / f"{name}.oar")
+        (directory / "active").touch()
+
+    def _processes(self) -> list[int]:
+        def is_ours(pid: int) -> bool:
+            with suppress(OSError):
+                words = Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0")
+                return {b"server", b"-Dkaraf.base=" + bytes(self._karaf.resolve())} <= set(words)
+            return False
+
+        return list(filter(is_ours, self.host.processes()))
+
+    def _last_words(self) -> str:
+        logs = filter(Path.exists, (self.lab.log(self.home.name), self.log()))
+        return "\n".join(log.read_text(errors="replace")[-3000:] for log in logs)
