@@ -123,7 +123,8 @@ class Onos:
     def cli(self, command: str) -> str:
         """Runs a command in ONOS's console, and returns what it printed."""
         login = ("-h", "127.0.0.1", "-u", USER, "-p", PASSWORD)
-        output = self.host.run(self._karaf / "bin/client", *login, "--", command, timeout=120)
+        # With no terminal, the client works only in batch mode.
+        output = self.host.run(self._karaf / "bin/client", *login, "-b", stdin=command + "\n")
         return re.sub(r"\x1b\[[0-9;]*m|\r", "", output)
 
     def log(self) -> Path:
