@@ -12,6 +12,7 @@
     <module>orchestrator</module>
     <module>provider</module>
     <module>runtime</module>
+    <module>app</module>
   </modules>
 
   <properties>

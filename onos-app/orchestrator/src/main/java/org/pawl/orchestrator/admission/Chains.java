@@ -1,0 +1,204 @@
+package org.pawl.orchestrator.admission;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.security.SecureRandom;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.BiFunction;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.pawl.orchestrator.model.Chain;
+import org.pawl.orchestrator.model.Deployment;
+import org.pawl.orchestrator.model.Desired;
+import org.pawl.orchestrator.model.Host;
+import org.pawl.orchestrator.model.ImmutableChain;
+import org.pawl.orchestrator.model.ImmutableDesired;
+import org.pawl.orchestrator.model.ImmutableMiddlebox;
+import org.pawl.orchestrator.model.Member;
+import org.pawl.orchestrator.model.Middlebox;
+import org.pawl.orchestrator.model.Port;
+import org.pawl.orchestrator.model.State;
+import org.pawl.orchestrator.plan.Layout;
+import org.pawl.orchestrator.run.Peers;
+import org.pawl.orchestrator.run.Records;
+
+/** Operators' changes to chains. Each is made whole, or throws Rejection. */
+public final class Chains {
+    private static final SecureRandom RANDOM = new SecureRandom();
+
+    private final Records records;
+    private final Predicate<Port> isKnown;
+    private final Supplier<Peers> peers;
+
+    /** {@code isKnown} says whether a switch has a port. {@code peers} may throw Rejection. */
+    public Chains(Records records, Predicate<Port> isKnown, Supplier<Peers> peers) {
+        this.records = records;
+        this.isKnown = isKnown;
+        this.peers = peers;
+    }
+
+    public static Chain find(Desired desired, String name) {
+        return desired.chain(name).orElseThrow(
+                () -> Rejection.missing("there is no chain " + Rejection.quote(name)));
+    }
+
+    public Chain create(JsonNode body) {
+        Desired changed = records.changeDesired(desired -> {
+            ImmutableChain chain = ChainRequest.read(body, desired, Optional.empty());
+            if (desired.chain(chain.name()).isPresent()) {
+                throw Rejection.conflict("duplicate name: chain '" + chain.name()
+                        + "' already exists");
+            }
+            return with(desired, admit(asNew(chain, desired), desired, Optional.empty()));
+        });
+        return find(changed, body.path("name").asText());
+    }
+
+    /** With {@code restart}, the chain starts again with no state. */
+    public Chain update(String name, JsonNode body, boolean restart) {
+        return change(name, (desired, old) -> {
+            ImmutableChain chain = ChainRequest.read(body, desired, Optional.of(old));
+            return admit(restart ? asNew(chain, desired) : asSuccessor(chain, old), desired,
+                    Optional.of(old));
+        });
+    }
+
+    public void delete(String name) {
+        records.changeDesired(desired -> ImmutableDesired.copyOf(desired)
+                .withChains(others(desired, find(desired, name))));
+    }
+
+    /** Has a new node take over from a middlebox's present one. The body may be missing. */
+    public Chain replace(String name, String position, JsonNode body) {
+        Field request = Field.body(body);
+        request.optional(it -> it.object("threads", "host"));
+        Optional<Integer> threads = request.get("threads").optional(Parts::threads);
+        Optional<String> host = request.get("host").optional(Field::name);
+        return change(name, (desired, old) -> {
+            List<Middlebox> boxes = new ArrayList<>(old.middleboxes());
+            int at = position.matches("[0-9]{1,9}") ? Integer.parseInt(position) : boxes.size();
+            if (at >= boxes.size()) {
+                throw Rejection.missing("there is no middlebox at position "
+                        + Rejection.quote(position) + ": the chain has 0 to " + (boxes.size() - 1));
+            }
+            host.ifPresent(it -> checkTarget(Capacity.checkNamed("host", it, old, desired), old, at));
+            Middlebox box = boxes.get(at);
+            boxes.set(at, ImmutableMiddlebox.copyOf(box).withGeneration(box.generation() + 1)
+                    .withThreads(threads.orElse(box.threads())).withHost(host.orElse(null)));
+            return ImmutableChain.copyOf(old).withMiddleboxes(boxes);
+        });
+    }
+
+    /** Lets the middleboxes whose state is lost start empty. Asking twice accepts one loss. */
+    public Chain acceptLoss(String name) {
+        return change(name, (desired, old) -> {
+            Deployment deployment = records.deployment(old.id());
+            if (deployment.state() != State.LOST) {
+                throw Rejection.conflict("chain '" + name + "' has lost no state: it is "
+                        + deployment.state());
+            }
+            return ImmutableChain.copyOf(old).withLossesAccepted(deployment.lossesAccepted() + 1);
+        });
+    }
+
+    private Chain change(String name, BiFunction<Desired, Chain, Chain> change) {
+        return find(records.changeDesired(
+                desired -> with(desired, change.apply(desired, find(desired, name)))), name);
+    }
+
+    // The cheap checks come before those that ask agents.
+    private Chain admit(ImmutableChain chain, Desired desired, Optional<Chain> old) {
+        checkPorts(chain, new Wiring(desired), old);
+        Capacity.checkCount(chain, desired);
+        Catalog catalog = new Catalog(peers.get(), desired.hosts(), records.health());
+        List<Middlebox> checked = new ArrayList<>();
+        for (Middlebox box : chain.middleboxes()) {
+            String field = "middleboxes[" + checked.size() + "]";
+            Optional.ofNullable(box.host())
+                    .ifPresent(host -> Capacity.checkNamed(field + ".host", host, chain, desired));
+            checked.add(catalog.check(field, box));
+        }
+        Chain admitted = chain.withMiddleboxes(checked);
+        Capacity.checkTypes(admitted, desired, catalog);
+        End.checkApart(admitted, others(desired, chain));
+        return admitted;
+    }
+
+    // A port that the chain has already may be away for now.
+    private void checkPorts(Chain chain, Wiring wiring, Optional<Chain> old) {
+        Predicate<Port> exists = isKnown.or(port ->
+                old.filter(it -> List.of(it.ingress(), it.egress()).contains(port)).isPresent());
+        Wiring.checkKnown("ingress", chain.ingress(), exists);
+        Wiring.checkKnown("egress", chain.egress(), exists);
+        wiring.checkOuter("ingress", chain.ingress());
+        wiring.checkOuter("egress", chain.egress());
+        if (!wiring.joins(chain.ingress(), chain.egress())) {
+            throw Rejection.conflict("no declared link joins the switches of ingress and egress");
+        }
+    }
+
+    // The planner would pass over such a host in silence.
+    private void checkTarget(Host host, Chain chain, int position) {
+        String start = "host is '" + host.name() + "', ";
+        for (Member member : records.deployment(chain.id()).ring()) {
+            if (member.host().equals(host) && member.position() != position
+                    && Layout.mustBeApart(chain, position, member.position())) {
+                throw Rejection.conflict(start + "which runs position " + member.position()
+                        + ", and the two must be on different hosts");
+            }
+        }
+        Catalog catalog = new Catalog(peers.get(), List.of(host), records.health());
+        String type = chain.middleboxes().get(position).type();
+        if (!catalog.answers(host)) {
+            throw Rejection.conflict(start + "whose agent does not answer");
+        }
+        if (!catalog.mayRun(host, type)) {
+            throw Rejection.conflict(start + "whose agent does not have the type " + type);
+        }
+    }
+
+    // The lowest free slot is often that of a deleted chain, whose nodes may still be running.
+    private static ImmutableChain asNew(ImmutableChain chain, Desired desired) {
+        List<Integer> free = IntStream.range(0, Chain.MAX_SLOTS).boxed().collect(Collectors.toList());
+        free.removeAll(desired.chains().stream().map(Chain::slot).collect(Collectors.toSet()));
+        if (free.isEmpty()) {
+            throw Rejection.conflict("there are " + Chain.MAX_SLOTS + " chains, which is the limit");
+        }
+        return chain.withSlot(free.get(RANDOM.nextInt(free.size())))
+                .withId(chain.name().replaceAll("[_.]", "-") + String.format("-%08x", RANDOM.nextInt()));
+    }
+
+    private static ImmutableChain asSuccessor(ImmutableChain chain, Chain old) {
+        checkSame("the number of middleboxes", old.middleboxes().size(), chain.middleboxes().size());
+        checkSame("failures", old.failures(), chain.failures());
+        checkSame("mtu", old.mtu(), chain.mtu());
+        return chain.withId(old.id()).withSlot(old.slot()).withLossesAccepted(old.lossesAccepted())
+                .withMiddleboxes(IntStream.range(0, old.middleboxes().size())
+                        .mapToObj(at -> ImmutableMiddlebox.copyOf(chain.middleboxes().get(at))
+                                .withGeneration(old.middleboxes().get(at).generation()))
+                        .collect(Collectors.toList()));
+    }
+
+    private static void checkSame(String what, int before, int after) {
+        if (before != after) {
+            throw Rejection.conflict("changing " + what + " from " + before + " to " + after
+                    + " cannot keep the chain's state: add ?restart=true to start it again empty");
+        }
+    }
+
+    private static List<Chain> others(Desired desired, Chain chain) {
+        return desired.chains().stream().filter(other -> !other.name().equals(chain.name()))
+                .collect(Collectors.toCollection(ArrayList::new));
+    }
+
+    private static Desired with(Desired desired, Chain chain) {
+        List<Chain> chains = others(desired, chain);
+        chains.add(chain);
+        chains.sort(Comparator.comparing(Chain::name));
+        return Limits.storable(ImmutableDesired.copyOf(desired).withChains(chains));
+    }
+}

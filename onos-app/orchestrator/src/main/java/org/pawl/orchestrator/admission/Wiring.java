@@ -1,0 +1,72 @@
+package org.pawl.orchestrator.admission;
+
+import java.util.List;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import org.pawl.orchestrator.model.Chain;
+import org.pawl.orchestrator.model.Desired;
+import org.pawl.orchestrator.model.Host;
+import org.pawl.orchestrator.model.Port;
+import org.pawl.orchestrator.model.Trunk;
+import org.pawl.orchestrator.plan.Topology;
+
+/** What is plugged in where, as operators have declared it. */
+public final class Wiring {
+    private final Desired desired;
+    private final Topology topology;
+
+    public Wiring(Desired desired) {
+        this.desired = desired;
+        this.topology = new Topology(desired.trunks(), port -> true);
+    }
+
+    /** The hosts that declared links join to the chain's ports. */
+    public List<Host> hostsFor(Chain chain) {
+        return desired.hosts().stream()
+                .filter(host -> joins(host.port(), chain.ingress()))
+                .collect(Collectors.toList());
+    }
+
+    boolean joins(Port one, Port other) {
+        return topology.joins(one, other);
+    }
+
+    static void checkKnown(String field, Port port, Predicate<Port> isKnown) {
+        if (!isKnown.test(port)) {
+            throw Rejection.invalid(field + " is the unknown port " + port
+                    + ": no switch has reported it to ONOS");
+        }
+    }
+
+    /** Checks that a chain may end at the port. */
+    void checkOuter(String field, Port port) {
+        for (Host host : desired.hosts()) {
+            if (host.port().equals(port)) {
+                throw taken(field, port, "belongs to host '" + host.name() + "'");
+            }
+        }
+        for (Trunk trunk : desired.trunks()) {
+            if (trunk.one().equals(port) || trunk.other().equals(port)) {
+                throw taken(field, port, "belongs to the link from " + trunk.one() + " to "
+                        + trunk.other());
+            }
+        }
+    }
+
+    /** Checks that a host or a link may have the port. */
+    void checkUnused(String field, Port port) {
+        checkOuter(field, port);
+        for (Chain chain : desired.chains()) {
+            if (chain.ingress().equals(port) || chain.egress().equals(port)) {
+                throw taken(field, port, "is an end of chain '" + chain.name() + "'");
+            }
+        }
+        if (desired.edges().containsKey(port.toString())) {
+            throw taken(field, port, "is declared as an edge");
+        }
+    }
+
+    private static Rejection taken(String field, Port port, String use) {
+        return Rejection.conflict(field + " is " + port + ", which " + use);
+    }
+}
