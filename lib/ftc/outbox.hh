@@ -40,7 +40,7 @@ class Outbox {
     void send(Wire& wire, RingFrame frame, Bytes items);
 
   private:
-    static constexpr Duration pace = 200us;
+    static constexpr Duration pace = 100us;
     static constexpr int burst = 32;
 
     Bytes waiting() const { return items_.bytes().subspan(taken_); }

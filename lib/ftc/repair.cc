@@ -11,7 +11,7 @@ constexpr Duration eager_start = 200ms;
 }  // namespace
 
 bool Repair::Patience::has_run_out(Time now, Duration round_trip) {
-    const Duration wait = std::max(min_retry, round_trip) * (1 << std::min(tries_ / 2, 5U));
+    const Duration wait = std::max(min_retry, round_trip) * (1 << std::min(tries_ / 2, 2U));
     if (now - since_ < std::min(wait, probe_interval)) return false;
     since_ = now;
     ++tries_;
