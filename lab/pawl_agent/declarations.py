@@ -96,6 +96,8 @@ def check_options(name: object, options: Table, path: str) -> None:
         if is_odd or (type(value) not in allowed and value not in allowed):
             expected = " or ".join(str(getattr(one, "__name__", one)) for one in allowed)
             raise BadValueError(f"expected {expected}, not {shown(value)}", f"{path}.{key}")
+    if not re.fullmatch("[A-Z0-9_]*", options.get("keyword", "")):
+        raise BadValueError("expected a word in capitals", f"{path}.keyword")
     if "max" in options and options.get("min", 0) > options["max"]:
         raise BadValueError("min is above max", path)
 
@@ -105,4 +107,6 @@ def read_choices(given: object, path: str) -> dict[str, str]:
         given = {word: word for word in given}
     if not isinstance(given, dict) or {type(text) for text in given.values()} != {str}:
         raise BadValueError("expected a list of words, or a table of words and their text", path)
+    if not all(text.isprintable() for text in given.values()):
+        raise BadValueError("expected text without control characters", path)
     return given

@@ -56,6 +56,7 @@ class Nodes:
             else:
                 log.warning("%s ended while no agent ran: %s", node_id, files.last_words())
                 files.remove()
+        self._point_at_newest()
 
     def describe(self) -> list[dict[str, Any]]:
         return [
@@ -140,9 +141,14 @@ class Nodes:
                 log.warning("%s ended (%s): %s", node_id, ended.result(), node.files.last_words())
             node.files.remove()
             del self._live[node_id]
+            self._point_at_newest()
 
         self._live[node_id] = node
         node.process.ended.add_done_callback(forget)
+        self._point_at_newest()
+
+    def _point_at_newest(self) -> None:
+        self._directory.point_at(next((node.files for node in reversed(self._live.values())), None))
 
 
 @contextmanager

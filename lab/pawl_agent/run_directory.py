@@ -70,6 +70,7 @@ class RunDirectory:
 
     def __init__(self, path: Path) -> None:
         self._nodes = path / "nodes"
+        self._shortcut = path / "control"
         self._nodes.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._lock = os.open(self._nodes, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
         # Whoever can write a record there can have any process ended.
@@ -84,12 +85,25 @@ class RunDirectory:
     def files_of(self, node_id: str) -> NodeFiles:
         return NodeFiles(self._nodes / node_id)
 
+    def point_at(self, node: NodeFiles | None) -> None:
+        """Keeps a link to one node's control socket, at a path that needs no ID."""
+        draft = self._nodes / ".control"
+        with suppress(OSError):
+            if self._shortcut.exists() and not self._shortcut.is_symlink():
+                return
+            if node is None:
+                self._shortcut.unlink()
+            else:
+                draft.unlink(missing_ok=True)
+                draft.symlink_to(node.socket)
+                draft.replace(self._shortcut)
+
     def ids(self) -> list[str]:
-        """Of the directories that hold nothing but a node's files."""
+        """Oldest first. A directory that is not a node's is left out."""
         known = {"control", "log", "log.1", "pipeline.click", "node.json"}
         directories = (path for path in self._nodes.iterdir() if path.is_dir())
-        return sorted(
+        return [
             path.name
-            for path in directories
+            for path in sorted(directories, key=os.path.getmtime)
             if (path / "node.json").exists() or known.issuperset(os.listdir(path))
-        )
+        ]

@@ -137,7 +137,10 @@ class Server:
         try:
             if len(self._under_way) > MOST_UNDER_WAY and request != "status":
                 raise RefusalError("busy", f"{MOST_UNDER_WAY} requests are under way")
-            return "ok " + json.dumps(await self._answer(request), separators=(",", ":"))
+            reply = "ok " + json.dumps(await self._answer(request), separators=(",", ":"))
+            if len(reply) > framing.LONGEST_MESSAGE:
+                raise RefusalError("request", "the answer would not fit in a message")
+            return reply
         except RefusalError as refusal:
             code, reason = refusal.code, str(refusal)
         except OSError as error:

@@ -68,11 +68,12 @@ class Agent:
         if self.driver[:1] == ["env"]:
             self.environment["CLICKPATH"] = self.driver[1].removeprefix("CLICKPATH=")
             del self.driver[:2]
+        self.program = [sys.executable, "-m", "pawl_agent"]
         self.process = None
 
     def command(self, *flags):
         return self.host.command(
-            *(sys.executable, "-m", "pawl_agent", "--listen", self.address, "--key", self.key),
+            *(*self.program, "--listen", self.address, "--key", self.key),
             *("--device", "eth0", "--run-dir", self.run, "--types", self.types),
             *(["--driver", shlex.join(self.driver)] if self.driver else []),
             *flags,
@@ -113,8 +114,11 @@ class Agent:
     def count(self, counter):
         return self.call("status")["counters"][counter]
 
+    def control(self, node_id):
+        return Control(Path(self.nodes()[node_id]["socket"]))
+
     def read(self, node_id, handler):
-        return Control(Path(self.nodes()[node_id]["socket"])).read(handler)
+        return self.control(node_id).read(handler)
 
     def node_directories(self):
         return sorted(os.listdir(self.run / "nodes"))

@@ -1,11 +1,12 @@
+# ruff: noqa: F401, F811 (pytest finds fixtures by name)
 import pytest
 from agent_rig import Agent
 
-from support.namespaces import make_host, middle, program, start  # noqa: F401
+from support.namespaces import make_host, middle, program
 
 
 @pytest.fixture
-def make_agent(make_host, tmp_path_factory):  # noqa: F811
+def make_agent(make_host, tmp_path_factory):
     """An agent that has yet to be launched. By default its host has a link that leads nowhere."""
     agents = []
 

@@ -58,7 +58,10 @@ class Site:
     def add_agent(self):
         number = len(self.agents) + 1
         host = self.make_host(f"h{number}")
-        for port, bridge, device in ((f"d{number}", "hub", "eth0"), (f"m{number}", "office", "eth1")):
+        for port, bridge, device in (
+            (f"d{number}", "hub", "eth0"),
+            (f"m{number}", "office", "eth1"),
+        ):
             peer = f"peer name {device} mtu 1628 netns {host.netns}"
             self.switch.ip(f"link add {port} mtu 1628 master {bridge} up type veth {peer}")
         host.ip("link set eth0 up", "link set eth1 up", f"address add 10.78.0.{number}/24 dev eth1")
