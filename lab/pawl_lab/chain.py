@@ -105,6 +105,8 @@ def recover(lab: Lab, leaving: Sequence[str] = (), hung: Sequence[str] = ()) -> 
 
     Those that are alive hand over their state. Naming the `hung` ones saves waiting for an answer.
     """
+    if "rest" in lab.plan.facts:
+        raise LabError("ONOS recovers this chain: recover is for the scenario chain-manual")
     if not lab.plan.ring:
         raise LabError(f"the lab '{lab.name}' has no chain")
     if strangers := [name for name in leaving if name not in lab.plan.ring]:

@@ -5,10 +5,12 @@ import json
 import os
 import sys
 
-from . import LabError, chain, demo, scenarios
+from . import LabError, chain, demo, demo_chain, scenarios
 from .lab import Lab, default_name
 from .settings import Settings
 from .signals import exit_on_signals, restore_defaults
+
+DEMOS = {"proxy": demo.run, "chain": demo_chain.run}
 
 
 def parser() -> argparse.ArgumentParser:
@@ -33,7 +35,8 @@ def parser() -> argparse.ArgumentParser:
     recover = commands.add_parser("recover", help="replace a chain's dead nodes by spares")
     recover.add_argument("nodes", metavar="NODE", nargs="*", help="replace these, dead or not")
     commands.add_parser("down", help="remove the lab and end its processes")
-    show = commands.add_parser("demo", help="power off a proxy's primary during real transfers")
+    show = commands.add_parser("demo", help="power off a node during real transfers")
+    show.add_argument("scenario", nargs="?", metavar="|".join(DEMOS), default="proxy")
     for command in (up, show):
         command.add_argument("settings", metavar="NAME=VALUE", nargs="*", default=[])
     return top
@@ -46,6 +49,11 @@ def parse_arguments() -> argparse.Namespace:
     if rest and (arguments.command != "up" or any(word.startswith("-") for word in rest)):
         top.error(f"unrecognized arguments: {' '.join(rest)}")
     arguments.settings = [*getattr(arguments, "settings", []), *rest]
+    if arguments.command == "demo" and "=" in arguments.scenario:
+        arguments.settings.insert(0, arguments.scenario)
+        arguments.scenario = "proxy"
+    if arguments.command == "demo" and arguments.scenario not in DEMOS:
+        top.error(f"the demos are {' and '.join(DEMOS)}, not {arguments.scenario!r}")
     return arguments
 
 
@@ -94,7 +102,7 @@ def dispatch(arguments: argparse.Namespace) -> int:
         case "down" if lab.exists():
             lab.load().down()
         case "demo":
-            return demo.run(f"{lab.name}-demo{os.getpid()}", settings)
+            return DEMOS[arguments.scenario](f"{lab.name}-demo{os.getpid()}", settings)
     return 0
 
 

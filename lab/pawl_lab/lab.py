@@ -9,7 +9,7 @@ from ipaddress import IPv4Interface
 from pathlib import Path
 from typing import Any, Self
 
-from . import LabError
+from . import LabError, agents
 from .control import Control, ControlError, NotListeningError
 from .host import Host, Word
 from .plan import HostPlan, Plan
@@ -153,11 +153,18 @@ class Lab:
     def nodes(self) -> list[str]:
         """In a chain, those of the ring come first, in its order."""
         names = [name for name, plan in self.plan.hosts.items() if plan.command]
-        return self.plan.ring + [name for name in names if name not in self.plan.ring]
+        running = {name: nodes[0] for name in names if (nodes := self.agent_nodes(name))}
+        ring = self.plan.ring or sorted(running, key=running.__getitem__)
+        return ring + [name for name in names if name not in ring]
+
+    def agent_nodes(self, name: str) -> list[agents.Node] | None:
+        """What a host's agent runs, or None if no agent answers there."""
+        agent = self.plan.hosts[name].agent
+        return agents.survey(self.host(name), agent, self.directory / "key") if agent else None
 
     def node(self, name: str) -> Host:
         """The node with this name or namespace, or the only one in this role."""
-        nodes = [self.host(node) for node in self.nodes()]
+        nodes = [self.host(node) for node, plan in self.plan.hosts.items() if plan.command]
         found = [node for node in nodes if name in (node.name, node.netns)]
         found = found or [node for node in nodes if self.role(node.name) == name]
         if len(found) != 1:
@@ -166,11 +173,22 @@ class Lab:
         return found[0]
 
     def control(self, name: str) -> Control:
-        return Control(self.directory / f"{name}.sock")
+        """An agent's host has a socket there only while it runs a node."""
+        has_agent = name in self.plan.hosts and self.plan.hosts[name].agent
+        return Control(self.directory / (f"{name}/control" if has_agent else f"{name}.sock"))
 
     def role(self, name: str) -> str:
+        if not self.plan.hosts[name].agent:
+            return self._role_of(self.control(name))
+        nodes = self.agent_nodes(name)
+        if nodes is None:
+            return "unresponsive" if self.host(name).listens_on(agents.PORT) else "off"
+        roles = {self._role_of(Control(node.socket)) for node in nodes}
+        return next(filter(roles.__contains__, ("middlebox", "replica", "unresponsive")), "spare")
+
+    def _role_of(self, control: Control) -> str:
         try:
-            role = self.control(name).read("ha.role")
+            role = control.read("ha.role")
         except NotListeningError:
             return "off"
         except ControlError:

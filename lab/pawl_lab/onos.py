@@ -144,7 +144,8 @@ class Onos:
         def is_ours(pid: int) -> bool:
             with suppress(OSError):
                 words = Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0")
-                return {b"server", b"-Dkaraf.base=" + bytes(self._karaf.resolve())} <= set(words)
+                base = b"-Dkaraf.base=" + bytes(self._karaf.resolve())
+                return {base, b"org.apache.karaf.main.Main"} <= set(words)
             return False
 
         return list(filter(is_ours, self.host.processes()))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from .host import Host, Word, program, run
 from .lab import Lab
+from .onos import device_id
 from .plan import HostPlan
 from .waiting import wait_for
 
@@ -29,7 +30,7 @@ class Switch:
     @property
     def device(self) -> str:
         """Its name in ONOS."""
-        return f"of:{self.number:016x}"
+        return device_id(self.number)
 
     @property
     def host(self) -> Host:

@@ -14,6 +14,8 @@ class HostPlan:
     sysctls: dict[str, int] = field(default_factory=dict)
     # What a node runs when it is powered on. Other hosts have none.
     command: list[str] = field(default_factory=list)
+    # If that command is an agent, which runs the pipelines: its ADDR:PORT.
+    agent: str | None = None
 
     def without_ipv6(self) -> Self:
         """Keeps the host's own kernel from speaking on links where it has no address."""

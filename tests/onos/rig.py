@@ -1,0 +1,152 @@
+"""The site that ONOS runs, with the means to load it, to break it and to watch it."""
+
+import os
+import signal
+from collections import defaultdict
+from contextlib import contextmanager
+
+from chain.flows import Flows
+from chain.rig import Load
+from pawl_lab.control import Control
+from pawl_lab.lab import SWITCH
+from pawl_lab.orchestrated import ch_rec
+from pawl_lab.waiting import wait_for
+from support.rules import Rules
+
+# A busy machine then raises few false alarms. A power-off is still seen at once, at the port.
+PATIENT = "FAILURE_TIMEOUT=1000"
+HOSTS = "10.78.0.1-10.78.0.100"
+
+
+def chain_rules(site):
+    """The rules on all switches that name a port in, as each of a chain's does."""
+    return [rule for switch in site.switches for rule in switch.rules() if "in_port" in rule]
+
+
+def running_nodes(lab):
+    return [node for name in lab.nodes() for node in lab.agent_nodes(name) or ()]
+
+
+def reset(site):
+    """Undoes whatever a test did to the chains, the hosts' power and ONOS."""
+    lab = site.lab
+    if not lab.host("onos").processes():
+        site.onos.start()
+    for chain in site.get("/chains")["chains"]:
+        site.delete(f"/chains/{chain['name']}")
+    for name in lab.nodes():
+        if lab.agent_nodes(name) is None:
+            lab.kill(name)
+            lab.start(name)
+    wait_for("the nodes to stop", lambda: not running_nodes(lab), detail=lambda: running_nodes(lab))
+    wait_for("the rules to go", lambda: not chain_rules(site), detail=lambda: chain_rules(site))
+    site.wait_hosts()
+
+
+class Rig:
+    def __init__(self, site, stack):
+        self.site, self.lab, self.stack = site, site.lab, stack
+        self.client, self.server = self.lab.host("client"), self.lab.host("server")
+        rule = 'iifname "eth0" meta l4proto { tcp, udp } counter'
+        self._arrivals = [
+            Rules(host, "inet arrivals", ["prerouting"], rule)
+            for host in (self.client, self.server)
+        ]
+        for rules in self._arrivals:
+            stack.callback(rules.remove)
+
+    # Traffic.
+
+    def start(self, chain=None):
+        """Deploys a chain, by default Ch-Rec at f=1, and returns a load that runs through it."""
+        self.site.deploy(chain or ch_rec())
+        return Load(self, self.lab.address("server"))
+
+    def flows(self, address):
+        return self.stack.enter_context(Flows(self.client, self.server, address))
+
+    def finish(self, load):
+        """Every byte arrives, the monitor missed no packet, and the chain is fully protected."""
+        load.finish()
+        self.site.wait_running()
+        delivered = sum(rules.packets() for rules in self._arrivals)
+        assert self.counter(1, "box/monitor.count") >= delivered > 0
+        self.wait_copies()
+
+    # Watching. A node is given by its position.
+
+    def node(self, position, chain="edge"):
+        wanted = self.site.status(chain)["nodes"][position]
+        (found,) = [one for one in self.lab.agent_nodes(wanted["host"]) if one.id == wanted["id"]]
+        return found
+
+    def control(self, position, chain="edge"):
+        return Control(self.node(position, chain).socket)
+
+    def counter(self, position, handler, chain="edge"):
+        return int(self.control(position, chain).read(handler))
+
+    def pid(self, position):
+        return self.node(position).pid
+
+    def wait_busy(self, position):
+        """Proves that a fault there would hit live traffic."""
+        before = self.counter(position, "ha.transactions")
+        wait_for("a busy node", lambda: self.counter(position, "ha.transactions") != before)
+
+    def wait_copies(self, name="edge"):
+        """Each middlebox's state has f + 1 equal copies, on as many hosts."""
+        chain = self.site.get(f"/chains/{name}")
+
+        def copies():
+            groups = defaultdict(dict)
+            for position, host in enumerate(self.site.ring(name)):
+                for line in self.control(position, name).read("ha.digests").splitlines():
+                    groups[line.split()[0]][host] = line
+            return groups
+
+        def agree():
+            shapes = [(len(lines), len(set(lines.values()))) for lines in copies().values()]
+            return shapes == [(chain["failures"] + 1, 1)] * len(chain["middleboxes"])
+
+        wait_for("the copies to agree", agree, detail=copies)
+
+    @contextmanager
+    def events(self, chain="edge"):
+        """Gives a list, which afterwards holds the events that came meanwhile."""
+        known, events = self.site.events(chain)[-1]["number"], []
+        yield events
+        wait_for("an event", lambda: self.site.events(chain, known))
+        events += self.site.events(chain, known)
+
+    # Breaking.
+
+    def power_off(self, *positions):
+        """Returns the hosts' names."""
+        ring = self.site.ring()
+        for position in positions:
+            self.lab.kill(ring[position])
+        return tuple(ring[position] for position in positions)
+
+    def pause(self, pids):
+        for pid in pids:
+            os.kill(pid, signal.SIGSTOP)
+
+    @contextmanager
+    def holding_recoveries(self):
+        """No node can fetch state meanwhile. Gives a function that waits until one has tried."""
+        rule = f"ip saddr {HOSTS} ip daddr {HOSTS} counter drop"
+        rules = Rules(self.lab.host(SWITCH), "bridge hold", ["prerouting"], rule)
+        try:
+            yield lambda: wait_for("a node to ask for state", rules.packets)
+        finally:
+            rules.remove()
+
+    @contextmanager
+    def disturbing(self, load):
+        """Flows are being opened throughout, and afterwards all of them work."""
+        with load.opening():
+            load.wait_new_flows()
+            yield
+            load.wait_new_flows()
+        load.check()

@@ -1,0 +1,65 @@
+"""Fixtures that run pawl-lab as a user does."""
+
+import itertools
+import os
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from pawl_lab import paths
+from pawl_lab.host import NAMESPACES
+
+numbers = itertools.count()
+
+
+class LabCommand:
+    """pawl-lab as a user runs it, on a lab with a name of its own."""
+
+    def __init__(self):
+        self.name = f"lab{os.getpid()}n{next(numbers)}x"
+        self.environment = os.environ | {"PAWL_LAB": self.name}
+        self.program = paths.build() / "bin/pawl-lab"
+
+    def __call__(self, *words, status=0):
+        done = subprocess.run(
+            [self.program, *words],
+            env=self.environment,
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        return done
+
+    def traces(self):
+        """The namespaces, files and processes that belong to this lab."""
+        found = [*NAMESPACES.glob(f"{self.name}*"), *Path("/var/tmp").glob(f"*-{self.name}*")]
+        for environment in Path("/proc").glob("[0-9]*/environ"):
+            with suppress(OSError):
+                # nginx writes its title over its environment, but its log is still open.
+                log = os.readlink(environment.with_name("fd") / "2")
+                if self.name in log or self.name.encode() in environment.read_bytes():
+                    found.append(environment.parent)
+        return found
+
+
+@pytest.fixture
+def new_lab():
+    if os.geteuid() != 0:
+        pytest.skip("network namespaces need root")
+    labs = []
+
+    def make():
+        labs.append(LabCommand())
+        return labs[-1]
+
+    yield make
+    for lab in labs:
+        lab("down")
+
+
+@pytest.fixture
+def pawl_lab(new_lab):
+    return new_lab()
