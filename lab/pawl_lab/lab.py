@@ -202,11 +202,7 @@ class Lab:
     def kill(self, name: str) -> None:
         """Powers a node off: nothing that it says while dying reaches anyone."""
         node = self.node(name)
-        if self.plan.switch_ports:
-            # Open vSwitch then sees a port lose its carrier, as it would from a real machine.
-            node.ip("link set group default down")
-        else:
-            self._unplug(node)
+        self._unplug(node)
         node.kill_processes()
         self.control(node.name).path.unlink(missing_ok=True)
 
@@ -216,11 +212,7 @@ class Lab:
         if self.role(node.name) != "off":
             raise LabError(f"{node.name} is already on")
         if self.log(node.name).exists():
-            # It has run before. A reboot also clears what it left in its kernel.
-            self.kill(node.name)
-            self._unplug(node)
-            node.destroy()
-            self._wire(node)
+            self._reboot(node)
         child = self.spawn(node, node.name, *self.plan.hosts[node.name].command)
         unready = ("off", "unresponsive", "joining") if wait else ("off", "unresponsive")
         wait_for(
@@ -228,6 +220,16 @@ class Lab:
             lambda: self._running(child, node.name) and self.role(node.name) not in unready,
             detail=self.log(node.name).read_text,
         )
+
+    def _reboot(self, node: Host) -> None:
+        self.kill(node.name)
+        if self.plan.switch_ports:
+            # Open vSwitch would go on reading the old link, and never open a new one.
+            node.ip("link set group default up")
+        else:
+            # This also clears what it left in its kernel.
+            node.destroy()
+            self._wire(node)
 
     def _running(self, child: subprocess.Popen[bytes], log: str) -> bool:
         if child.poll() is not None:
@@ -294,7 +296,8 @@ class Lab:
         if is_bridged:
             self._bridge(network)
         device, mtu = f"eth{index}", self.plan.mtus.get(network, 1500)
-        switch, port = self._switch_of(network), self.port(host.name, device)
+        switch = self.host(self.plan.switch_ports.get(network, SWITCH))
+        port = self.port(host.name, device)
         # Like a real card's, the MAC address is the same after a reboot.
         serial = IPv4Interface(address or self._group(host) << 8 | index)
         mac = f"02:00:{serial.packed.hex(':')}"
@@ -312,11 +315,10 @@ class Lab:
         wait_for(f"the link {port}", lambda: switch.is_up(port) and host.is_up(device))
 
     def _unplug(self, host: Host) -> None:
-        """Removes all of a host's links to each switch in one system call."""
-        group = self._group(host)
-        for switch in dict.fromkeys(map(self._switch_of, self.plan.hosts[host.name].addresses)):
-            if switch.run("ip", "link", "show", "group", group):
-                switch.ip(f"link delete group {group}")
-
-    def _switch_of(self, network: str) -> Host:
-        return self.host(self.plan.switch_ports.get(network, SWITCH))
+        """Cuts all of a host's links in one system call."""
+        switch, group = self.host(SWITCH), self._group(host)
+        if self.plan.switch_ports:
+            # Open vSwitch then sees a port lose its carrier, as it would from a real machine.
+            host.ip("link set group default down")
+        elif switch.run("ip", "link", "show", "group", group):
+            switch.ip(f"link delete group {group}")

@@ -106,7 +106,7 @@ class Switch:
         return self._run("ovs-ofctl", "-O", "OpenFlow13", command, BRIDGE, *words)
 
     def _adopt(self, number: int, device: str) -> None:
-        # Open vSwitch opens the device whenever one of that name appears.
+        # Open vSwitch opens the device when it appears.
         request = f"ofport_request={number}"
         self.vsctl(
             "--no-wait", "add-port", BRIDGE, device, "--", "set", "interface", device, request

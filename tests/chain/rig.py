@@ -51,12 +51,12 @@ class Capture:
 class Load:
     """Busy TCP connections, and the UDP flows and further connections that `opening` adds."""
 
-    def __init__(self, rig, address):
+    def __init__(self, rig, address, write_size=16384, pause=0.05):
         self._service = (address, TCP_PORT)
         self.udp = rig.flows(address)
-        traffic = Traffic(rig.client, rig.server, TCP_PORT, 16384, self.udp.family)
+        traffic = Traffic(rig.client, rig.server, TCP_PORT, write_size, self.udp.family)
         self.tcp = rig.stack.enter_context(traffic)
-        self.tcp.pause = 0.05
+        self.tcp.pause = pause
         self.tcp.send(ENDLESS)
         self.tcp.connect(self._service, 10)
         self.tcp.wait_progress()

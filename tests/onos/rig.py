@@ -60,7 +60,8 @@ class Rig:
     def start(self, chain=None):
         """Deploys a chain, by default Ch-Rec at f=1, and returns a load that runs through it."""
         self.site.deploy(chain or ch_rec())
-        return Load(self, self.lab.address("server"))
+        # More would overflow the switches' sockets, and TCP would spend the test backing off.
+        return Load(self, self.lab.address("server"), write_size=2000, pause=0.2)
 
     def flows(self, address):
         return self.stack.enter_context(Flows(self.client, self.server, address))

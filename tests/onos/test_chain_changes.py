@@ -1,6 +1,5 @@
 """Chains are changed, added and deleted over REST while traffic runs."""
 
-import socket
 from contextlib import suppress
 from pathlib import Path
 
@@ -61,7 +60,7 @@ def test_three_chains_share_the_ports_and_the_hosts(rig, site):
     load = rig.start()
     site.deploy(bump("used", 9100))
     site.deploy(bump("unused", 9101))
-    direct = rig.stack.enter_context(Traffic(rig.client, rig.server, 9100, 16384, socket.AF_INET))
+    direct = rig.stack.enter_context(Traffic(rig.client, rig.server, 9100, 2000))
     direct.pause = 0.05
     direct.send(ENDLESS)
     direct.connect(("10.80.0.2", 9100), 5)
