@@ -26,8 +26,11 @@ class Driver:
     def __init__(self, command: Sequence[str], site: Site, types: Sequence[Path]) -> None:
         self._command = command
         self._site = site
-        # An empty entry stands for Click's own directories.
-        search = [*types, paths.pipeline(""), os.environ.get("CLICKPATH", "")]
+        # An empty entry stands for Click's own directories. A node has another working directory.
+        own = [
+            part and Path(part).absolute() for part in os.environ.get("CLICKPATH", "").split(":")
+        ]
+        search = [*types, paths.pipeline(""), *own]
         self._environment = os.environ | {"CLICKPATH": ":".join(map(str, search))}
         self._checks = asyncio.Semaphore(CHECKS_AT_ONCE)
 
@@ -60,7 +63,7 @@ class Driver:
         that, the driver reads nothing and ends, so no node can run that a later agent cannot find.
         """
         text = pipeline(spec, self._site, control).encode()
-        command = [*self._command, "-j", str(spec.threads), "-u", files.socket.name]
+        command = [*self._command, "-j", str(spec.threads)]
         files.directory.mkdir(exist_ok=True)
         with files.log.open("ab") as log:
             child = subprocess.Popen(

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from .run_directory import SOCKET
 from .spec import Edge, NodeSpec
 from .template import CLASS
 from .values import quote
@@ -40,6 +41,8 @@ def pipeline(spec: NodeSpec, site: Site, control: str) -> str:
     lines += [
         f"{rest} -> ring :: Classifier(0/{spec.ether.replace(':', '')} 12/{RING_TYPE})",
         "    -> spread :: FTCSpread -> ha -> to;",
+        # Not by -u, with which a driver that never got this text would run for ever.
+        f"ControlSocket(UNIX, {SOCKET});",
         f'DriverManager(print "{READY}", pause);',
     ]
     if spec.middlebox:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pawl_lab import LabError
 
+SOCKET = "control"
 LOG_TURNS_AT = 1 << 20
 # The kernel's limit on a node's files, which holds while no agent is there to turn its log.
 LONGEST_FILE = 8 << 20
@@ -29,7 +30,7 @@ class NodeRecord:
 class NodeFiles:
     def __init__(self, directory: Path) -> None:
         self.directory = directory
-        self.socket = directory / "control"
+        self.socket = directory / SOCKET
         self.log = directory / "log"
         self.pipeline = directory / "pipeline.click"
         self._record = directory / "node.json"
@@ -70,7 +71,7 @@ class RunDirectory:
 
     def __init__(self, path: Path) -> None:
         self._nodes = path / "nodes"
-        self._shortcut = path / "control"
+        self._shortcut = path / SOCKET
         self._nodes.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._lock = os.open(self._nodes, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
         # Whoever can write a record there can have any process ended.
@@ -100,7 +101,7 @@ class RunDirectory:
 
     def ids(self) -> list[str]:
         """Oldest first. A directory that is not a node's is left out."""
-        known = {"control", "log", "log.1", "pipeline.click", "node.json"}
+        known = {SOCKET, "log", "log.1", "pipeline.click", "node.json"}
         directories = (path for path in self._nodes.iterdir() if path.is_dir())
         return [
             path.name

@@ -178,6 +178,14 @@ def test_a_node_that_was_starting_when_the_agent_died_is_adopted(slow_start):
     assert agent.host.processes() == [agent.process.pid]
 
 
+def test_a_driver_that_gets_no_pipeline_ends(make_agent, program):
+    """As when the agent dies between spawning a node and recording it."""
+    agent = make_agent(driver=program)
+    agent.driver = ["sh", "-c", 'exec "$@" </dev/null', "sh", *agent.driver]
+    code, message = refusal(agent.launch().start, "n", spec())
+    assert code == "driver" and "not ready" not in message
+
+
 def test_a_log_is_bounded_with_an_agent_and_without(agent):
     noise = "InfiniteSource(LENGTH 1000, LIMIT 5000, ACTIVE false) -> Print(MAXLENGTH 1000)"
     (agent.types / "noisy.click").write_text(f"""//: description = "Prints."

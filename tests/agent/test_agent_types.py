@@ -126,6 +126,15 @@ def test_broken_files_are_reported_and_hide_no_other(agent):
         assert answer["broken"][name] in agent.log.read_text()
 
 
+def test_the_manuals_example_runs(agent):
+    manual = (paths.CHECKOUT / "docs/agent.md").read_text()
+    example = manual.partition("This is `web.click`:")[2].partition("\nThe file")[0]
+    (agent.types / "web.click").write_text(example)
+    agent.check("web")
+    agent.start("n", spec("web", {"port": 8443}))
+    assert agent.read("n", "box/filter.rules").startswith("0 allow tcp dst port 8443\n")
+
+
 def test_the_driver_names_the_line_of_a_mistake(agent):
     (agent.types / "typo.click").write_text(SIZED.replace("FTCGen", "FTCGem"))
     assert refusal(agent.check, "typo")[1].startswith("typo.click:4: ")
