@@ -1,7 +1,7 @@
 """Usage: tally.py DIRECTORY STEP=STATUS...
 
 Prints one line for a whole test run, and exits with its verdict. A step that failed counts as one
-failed test, unless its report, DIRECTORY/STEP.xml, already holds a failure.
+failed test, unless its reports (DIRECTORY/STEP.xml, DIRECTORY/STEP/*.xml) already hold a failure.
 """
 
 import sys
@@ -20,8 +20,8 @@ def outcome(case: ElementTree.Element) -> str:
 def main(reports: Path, steps: list[str]) -> int:
     total: Counter[str] = Counter()
     for step, _, status in (word.partition("=") for word in steps):
-        report = reports / f"{step}.xml"
-        cases = ElementTree.parse(report).iter("testcase") if report.exists() else ()
+        files = [*reports.glob(f"{step}.xml"), *reports.glob(f"{step}/*.xml")]
+        cases = (case for file in files for case in ElementTree.parse(file).iter("testcase"))
         counts = Counter(map(outcome, cases))
         if status != "0":
             print(f"The step '{step}' failed.")

@@ -45,4 +45,65 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- mvn -Plint test-compile: javac's warnings, Checkstyle and SpotBugs. -->
+    <profile>
+      <id>lint</id>
+      <build>
+        <!-- Classes that an ordinary build left would not be compiled again, and so not warn. -->
+        <directory>${project.basedir}/target/lint</directory>
+        <plugins>
+          <plugin>
+            <artifactId>maven-compiler-plugin</artifactId>
+            <configuration>
+              <showWarnings>true</showWarnings>
+              <compilerArgs>
+                <arg>-Xlint:all,-processing,-classfile,-serial</arg>
+                <arg>-Werror</arg>
+                <arg>-implicit:class</arg>
+              </compilerArgs>
+            </configuration>
+          </plugin>
+          <plugin>
+            <artifactId>maven-checkstyle-plugin</artifactId>
+            <version>3.3.1</version>
+            <configuration>
+              <configLocation>lint/checkstyle.xml</configLocation>
+              <sourceDirectories>
+                <directory>${project.build.sourceDirectory}</directory>
+                <directory>${project.build.testSourceDirectory}</directory>
+              </sourceDirectories>
+              <consoleOutput>true</consoleOutput>
+            </configuration>
+            <executions>
+              <execution>
+                <phase>test-compile</phase>
+                <goals>
+                  <goal>check</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <groupId>com.github.spotbugs</groupId>
+            <artifactId>spotbugs-maven-plugin</artifactId>
+            <version>4.8.6.6</version>
+            <configuration>
+              <excludeFilterFile>${project.parent.basedir}/lint/spotbugs-exclude.xml</excludeFilterFile>
+              <jvmArgs>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</jvmArgs>
+            </configuration>
+            <executions>
+              <execution>
+                <phase>test-compile</phase>
+                <goals>
+                  <goal>check</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

@@ -68,7 +68,7 @@ def application() -> Path:
 
 
 def _sources() -> Iterator[Path]:
-    for pattern in ("pom.xml", "*/*.xml", "*/src/main/**/*"):
+    for pattern in ("pom.xml", "*/pom.xml", "app/*.xml", "*/src/main/**/*"):
         yield from filter(Path.is_file, sorted(SOURCES.glob(pattern)))
 
 

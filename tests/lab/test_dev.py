@@ -33,6 +33,15 @@ def test_closing_line(tmp_path, cases, steps, line):
     assert (done.returncode == 0) == (" 0 failed" in line)
 
 
+def test_a_step_may_have_many_reports(tmp_path):
+    (tmp_path / "junit").mkdir()
+    for name, cases in (("one", PASS * 2), ("other", PASS + FAIL)):
+        (tmp_path / f"junit/{name}.xml").write_text(f"<testsuite>{cases}</testsuite>")
+    command = [sys.executable, CHECKOUT / ".ci/tally.py", tmp_path, "junit=1"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.stdout.splitlines()[-1] == "3 passed, 1 failed, 0 skipped"
+
+
 @pytest.mark.parametrize(("words", "hint"), [(["dance"], "Usage"), (["bench", "../dev"], "proxy")])
 def test_unknown_words(words, hint):
     done = subprocess.run([CHECKOUT / "dev", *words], capture_output=True, text=True)

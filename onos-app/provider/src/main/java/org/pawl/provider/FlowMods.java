@@ -6,6 +6,7 @@ import org.onlab.packet.IpPrefix;
 import org.onlab.packet.VlanId;
 import org.onosproject.net.PortNumber;
 import org.onosproject.net.flow.FlowRule;
+import org.onosproject.net.flow.IndexTableId;
 import org.onosproject.net.flow.criteria.ArpPaCriterion;
 import org.onosproject.net.flow.criteria.Criterion;
 import org.onosproject.net.flow.criteria.EthCriterion;
@@ -56,7 +57,7 @@ final class FlowMods {
         return OPENFLOW.buildFlowAdd()
                 .setXid(xid)
                 .setCookie(U64.of(rule.id().value()))
-                .setTableId(TableId.of(rule.tableId()))
+                .setTableId(table(rule))
                 .setPriority(rule.priority())
                 .setBufferId(OFBufferId.NO_BUFFER)
                 .setMatch(match(rule))
@@ -70,7 +71,7 @@ final class FlowMods {
                 .setXid(xid)
                 .setCookie(U64.of(rule.id().value()))
                 .setCookieMask(U64.NO_MASK)
-                .setTableId(TableId.of(rule.tableId()))
+                .setTableId(table(rule))
                 .setOutPort(OFPort.ANY)
                 .setOutGroup(OFGroup.ANY)
                 .setMatch(match(rule))
@@ -160,6 +161,10 @@ final class FlowMods {
         return vlan.equals(VlanId.NONE)
                 ? OFVlanVidMatch.UNTAGGED
                 : OFVlanVidMatch.ofVlan(vlan.toShort());
+    }
+
+    private static TableId table(FlowRule rule) {
+        return TableId.of(((IndexTableId) rule.table()).id());
     }
 
     private static OFPort port(PortNumber port) {

@@ -45,6 +45,7 @@ import org.slf4j.LoggerFactory;
  * that an audit asks for never overtakes a newer batch.
  */
 @Component(immediate = true, service = {})
+@SuppressWarnings("deprecation") // FlowRuleProvider itself takes the deprecated batches.
 public final class Flows implements FlowRuleProvider, OpenFlowEventListener {
     private static final Logger LOG = LoggerFactory.getLogger(Flows.class);
     private static final long POLL_MILLISECONDS = 1000;

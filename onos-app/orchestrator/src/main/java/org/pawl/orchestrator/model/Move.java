@@ -12,6 +12,7 @@ public interface Move {
 
     /** A host's name. Null at the first start. */
     @Nullable
+    @SuppressWarnings("immutables:from")
     String from();
 
     String to();
