@@ -319,6 +319,6 @@ class Lab:
         switch, group = self.host(SWITCH), self._group(host)
         if self.plan.switch_ports:
             # Open vSwitch then sees a port lose its carrier, as it would from a real machine.
-            host.ip("link set group default down")
+            host.ip("link set group default down", "link set lo up")
         elif switch.run("ip", "link", "show", "group", group):
             switch.ip(f"link delete group {group}")

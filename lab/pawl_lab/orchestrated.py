@@ -43,7 +43,7 @@ CH_REC: Json = {
 
 
 def ch_rec(failures: int = 1, threads: int = 1) -> Json:
-    chain = copy.deepcopy(CH_REC) | {"failures": failures}
+    chain: Json = copy.deepcopy(CH_REC) | {"failures": failures}
     if threads > 1:
         for middlebox in chain["middleboxes"]:
             middlebox["threads"] = threads
