@@ -14,7 +14,7 @@ public final class Limits {
     static final int HOSTS = 256;
     static final int FAILURES = 4;
     static final int MIDDLEBOXES = 8;
-    static final int THREADS = 64;
+    static final int THREADS = 256;
     static final int LEAST_MTU = 1280;
     static final int MTU = 9000;
 
