@@ -35,8 +35,9 @@ import org.pawl.orchestrator.run.Records;
 @Component(immediate = true, service = ChainService.class)
 public final class ChainManager implements ChainService {
     private static final Duration SWITCH_PATIENCE = Duration.ofSeconds(1);
-    private static final Set<DeviceEvent.Type> CONNECTIONS = EnumSet.of(DeviceEvent.Type.DEVICE_ADDED,
-            DeviceEvent.Type.DEVICE_AVAILABILITY_CHANGED, DeviceEvent.Type.DEVICE_REMOVED);
+    private static final Set<DeviceEvent.Type> CONNECTIONS = EnumSet.of(
+            DeviceEvent.Type.DEVICE_ADDED, DeviceEvent.Type.DEVICE_AVAILABILITY_CHANGED,
+            DeviceEvent.Type.DEVICE_REMOVED);
 
     @Reference
     private CoreService core;

@@ -56,7 +56,7 @@ final class FlowFabric implements Fabric {
                 .map(stage -> stage.stream().map(rule -> FlowRules.translate(rule, application))
                         .collect(Collectors.toList()))
                 .collect(Collectors.toList());
-        Set<FlowRule> before = ledger.want(chainId,
+        ledger.beginChange(chainId,
                 translated.stream().flatMap(List::stream).collect(Collectors.toSet()));
         boolean isConfirmed = true;
         for (List<FlowRule> stage : translated) {
@@ -65,7 +65,7 @@ final class FlowFabric implements Fabric {
             send(ledger.add(stage));
             isConfirmed &= await(ledger.batches(stage));
         }
-        await(send(ledger.remove(before)));
+        await(send(ledger.remove(ledger.finishChange(chainId))));
         return isConfirmed;
     }
 

@@ -35,7 +35,8 @@ final class FlowRules {
         if (rule.popVlan()) {
             actions.popVlan();
         }
-        rule.pushVlan().ifPresent(vlan -> actions.pushVlan().setVlanId(VlanId.vlanId((short) vlan)));
+        rule.pushVlan()
+                .ifPresent(vlan -> actions.pushVlan().setVlanId(VlanId.vlanId((short) vlan)));
         actions.setOutput(PortNumber.portNumber(rule.out()));
 
         return DefaultFlowRule.builder()
@@ -66,9 +67,11 @@ final class FlowRules {
             case PROTOCOL:
                 return Criteria.matchIPProtocol(Short.parseShort(value));
             case SOURCE_PORT:
-                return isUdp ? Criteria.matchUdpSrc(port(value)) : Criteria.matchTcpSrc(port(value));
+                return isUdp ? Criteria.matchUdpSrc(port(value))
+                        : Criteria.matchTcpSrc(port(value));
             case DESTINATION_PORT:
-                return isUdp ? Criteria.matchUdpDst(port(value)) : Criteria.matchTcpDst(port(value));
+                return isUdp ? Criteria.matchUdpDst(port(value))
+                        : Criteria.matchTcpDst(port(value));
             case ARP_TARGET:
                 return Criteria.matchArpTpa(Ip4Address.valueOf(value));
             default:

@@ -24,6 +24,7 @@ import org.onosproject.net.flow.FlowRule;
 final class Ledger {
     private final Duration patience;
     private final Map<String, Set<FlowRule>> wanted = new HashMap<>();
+    private final Map<String, Set<FlowRule>> arriving = new HashMap<>();
     private final Map<FlowRule, Sent> sent = new HashMap<>();
     private Set<String> chainIds;
 
@@ -31,14 +32,20 @@ final class Ledger {
         this.patience = patience;
     }
 
+    /** Until {@link #finishChange}, the chain wants these as well as its present rules. */
+    synchronized void beginChange(String chainId, Set<FlowRule> rules) {
+        arriving.put(chainId, rules);
+    }
+
     /** Returns what the chain wanted before. */
-    synchronized Set<FlowRule> want(String chainId, Set<FlowRule> rules) {
-        return Objects.requireNonNullElse(wanted.put(chainId, rules), Set.of());
+    synchronized Set<FlowRule> finishChange(String chainId) {
+        return Objects.requireNonNullElse(wanted.put(chainId, arriving.remove(chainId)), Set.of());
     }
 
     /** Returns what the other chains wanted. */
     synchronized Set<FlowRule> keepOnly(Set<String> kept) {
         chainIds = Set.copyOf(kept);
+        arriving.keySet().retainAll(kept);
         Set<FlowRule> dropped = new HashSet<>();
         for (String chainId : Set.copyOf(wanted.keySet())) {
             if (!kept.contains(chainId)) {
@@ -69,8 +76,7 @@ final class Ledger {
 
     /** Books those that no chain wants, and returns the batches to send. */
     synchronized List<Batch> remove(Collection<FlowRule> rules) {
-        return book(rules.stream()
-                .filter(rule -> wanted.values().stream().noneMatch(set -> set.contains(rule))), true);
+        return book(rules.stream().filter(rule -> !isWanted(rule)), true);
     }
 
     /** Takes nothing for granted about this switch, and returns what was on its way there. */
@@ -87,6 +93,11 @@ final class Ledger {
         sent.values().removeIf(last -> last.batch.isRemoval() && last.batch.isOverdue());
         return sent.values().removeIf(last -> last.batch.isConfirmed() && last.batch.isOverdue()
                 && !last.batch.isRemoval() && !last.adds(inOnos.get(last.rule)));
+    }
+
+    private boolean isWanted(FlowRule rule) {
+        return Stream.concat(wanted.values().stream(), arriving.values().stream())
+                .anyMatch(rules -> rules.contains(rule));
     }
 
     private List<Batch> book(Stream<FlowRule> rules, boolean isRemoval) {

@@ -26,7 +26,8 @@ final class Term implements AutoCloseable {
     }
 
     boolean isFor(long otherNumber, byte[] otherKey, Duration otherTimeout) {
-        return number == otherNumber && Arrays.equals(key, otherKey) && timeout.equals(otherTimeout);
+        return number == otherNumber && Arrays.equals(key, otherKey)
+                && timeout.equals(otherTimeout);
     }
 
     void wake() {

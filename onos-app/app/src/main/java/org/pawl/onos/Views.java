@@ -45,7 +45,8 @@ public final class Views {
     public JsonNode chains() {
         Desired desired = records.desired();
         List<HostHealth> health = records.health();
-        return list("chains", desired.chains().stream().map(chain -> chain(chain, desired, health)));
+        return list("chains",
+                desired.chains().stream().map(chain -> chain(chain, desired, health)));
     }
 
     public JsonNode chain(String name) {
@@ -92,8 +93,8 @@ public final class Views {
     }
 
     private JsonNode chain(Chain chain, Desired desired, List<HostHealth> health) {
-        ObjectNode view = ((ObjectNode) Json.tree(chain)).retain("name", "failures", "mtu", "ingress",
-                "egress", "inside", "outside", "selector", "middleboxes");
+        ObjectNode view = ((ObjectNode) Json.tree(chain)).retain("name", "failures", "mtu",
+                "ingress", "egress", "inside", "outside", "selector", "middleboxes");
         view.path("middleboxes")
                 .forEach(box -> ((ObjectNode) box).retain("type", "settings", "threads", "host"));
         if (chain.inside() == null) {
@@ -140,7 +141,8 @@ public final class Views {
         for (Chain chain : desired.chains()) {
             for (Member member : records.deployment(chain.id()).ring()) {
                 nodes.computeIfAbsent(member.host(), host -> new ArrayList<>())
-                        .add(object().put("chain", chain.name()).put("position", member.position()));
+                        .add(object().put("chain", chain.name())
+                                .put("position", member.position()));
             }
         }
         return hosts.stream().map(host -> {

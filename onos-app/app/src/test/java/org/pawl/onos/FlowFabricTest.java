@@ -73,11 +73,7 @@ class FlowFabricTest {
     @Test
     void aChainThatWaitsHoldsUpNoOther() throws InterruptedException {
         switches.silent.add("a");
-        Thread waiting = new Thread(() -> steer("c", rule("a/1", 9), rule("b/2", 9)));
-        waiting.start();
-        while (waiting.getState() != Thread.State.TIMED_WAITING) {
-            Thread.onSpinWait();
-        }
+        Thread waiting = startWaiting(() -> steer("c", rule("a/1", 9), rule("b/2", 9)));
         assertTrue(steer("d", rule("b/3", 9)));
         assertEquals(List.of("add a/1", "add b/3"), switches.drain());
 
@@ -115,6 +111,28 @@ class FlowFabricTest {
         assertTrue(fabric.audit());
         steer("c", rule("a/1", 9));
         assertEquals(1, switches.table.size());
+    }
+
+    @Test
+    void anAuditLeavesOutdatedRulesUntilTheNewOnesAreIn() throws InterruptedException {
+        fabric.keepOnly(Set.of("c"));
+        steer("c", rule("b/1", 9));
+        switches.silent.add("a");
+        Thread waiting = startWaiting(() -> steer("c", rule("a/2", 9)));
+        fabric.audit();
+        assertEquals(List.of("add b/1", "add a/2"), switches.drain());
+
+        waiting.interrupt();
+        waiting.join();
+    }
+
+    private static Thread startWaiting(Runnable work) {
+        Thread thread = new Thread(work);
+        thread.start();
+        while (thread.isAlive() && thread.getState() != Thread.State.TIMED_WAITING) {
+            Thread.onSpinWait();
+        }
+        return thread;
     }
 
     private FlowFabric fabric(Duration patience) {

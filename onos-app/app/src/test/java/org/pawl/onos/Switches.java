@@ -23,7 +23,7 @@ import org.onosproject.net.flow.FlowRuleServiceAdapter;
 import org.onosproject.net.flow.criteria.Criterion;
 import org.onosproject.net.flow.criteria.PortCriterion;
 
-/** ONOS's devices and flow rules, with switches that confirm at once unless they are told not to. */
+/** ONOS's devices and flow rules, with switches that confirm at once unless they are silent. */
 final class Switches extends FlowRuleServiceAdapter {
     /** Each batch, as "add" or "remove" with its rules' ports in. */
     final List<String> batches = new CopyOnWriteArrayList<>();
@@ -42,7 +42,8 @@ final class Switches extends FlowRuleServiceAdapter {
 
         @Override
         public List<org.onosproject.net.Port> getPorts(DeviceId device) {
-            return ports.keySet().stream().map(number -> getPort(device, PortNumber.portNumber(number)))
+            return ports.keySet().stream()
+                    .map(number -> getPort(device, PortNumber.portNumber(number)))
                     .collect(Collectors.toList());
         }
 
@@ -58,7 +59,8 @@ final class Switches extends FlowRuleServiceAdapter {
         Set<FlowRuleOperation> stage = operations.stages().get(0);
         FlowRuleOperation first = stage.iterator().next();
         boolean isRemoval = first.type() == FlowRuleOperation.Type.REMOVE;
-        stage.forEach(one -> table.compute(one.rule(), (match, old) -> isRemoval ? null : one.rule()));
+        stage.forEach(
+                one -> table.compute(one.rule(), (match, old) -> isRemoval ? null : one.rule()));
         batches.add(stage.stream().map(one -> portIn(one.rule())).sorted()
                 .collect(Collectors.joining(" ", isRemoval ? "remove " : "add ", "")));
         if (!silent.contains(first.rule().deviceId().toString())) {

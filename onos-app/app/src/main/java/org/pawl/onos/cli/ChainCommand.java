@@ -22,7 +22,8 @@ public final class ChainCommand extends ViewCommand {
     @Override
     protected void show(JsonNode chain) {
         JsonNode status = chain.path("status");
-        List.of("name", "failures", "mtu", "ingress", "egress", "inside", "outside", "bump", "selector")
+        List.of("name", "failures", "mtu", "ingress", "egress", "inside", "outside", "bump",
+                "selector")
                 .forEach(member -> line(member, chain.path(member)));
         List.of("state", "reason", "warning", "upToDate", "epoch", "failed", "lost", "spares")
                 .forEach(member -> line(member, status.path(member)));
@@ -31,6 +32,7 @@ public final class ChainCommand extends ViewCommand {
                         node.path("threads"), node.path("healthy"),
                         status.path("groups").path(node.path("position").asInt()),
                         node.path("control"),
-                        chain.path("middleboxes").path(node.path("position").asInt()).path("settings")));
+                        chain.path("middleboxes").path(node.path("position").asInt())
+                                .path("settings")));
     }
 }

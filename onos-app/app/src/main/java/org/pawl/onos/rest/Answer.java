@@ -42,7 +42,8 @@ final class Answer {
             if (in == null) {
                 throw Rejection.missing("there is no such file");
             }
-            return new Answer(HttpServletResponse.SC_OK, in.readAllBytes()).with("Content-Type", type);
+            return new Answer(HttpServletResponse.SC_OK, in.readAllBytes())
+                    .with("Content-Type", type);
         } catch (IOException failure) {
             throw new UncheckedIOException(failure);
         }

@@ -87,7 +87,8 @@ public final class RestServlet extends HttpServlet {
         }
         String origin = request.getHeader("Origin");
         if (!"GET".equals(method) && origin != null
-                && !origin.replaceFirst("^https?://", "").equalsIgnoreCase(request.getHeader("Host"))) {
+                && !origin.replaceFirst("^https?://", "")
+                        .equalsIgnoreCase(request.getHeader("Host"))) {
             throw new Rejection(HttpServletResponse.SC_FORBIDDEN,
                     "a page of another origin may not make changes");
         }

@@ -12,12 +12,14 @@ final class Routes {
     static final List<Route> ALL = List.of(
             new Route("GET", "/hosts", (pawl, call) -> ok(pawl.views().hosts())),
             new Route("POST", "/hosts", Routes::addHost),
-            new Route("GET", "/hosts/{name}", (pawl, call) -> ok(pawl.views().host(call.variable(0)))),
+            new Route("GET", "/hosts/{name}",
+                    (pawl, call) -> ok(pawl.views().host(call.variable(0)))),
             new Route("DELETE", "/hosts/{name}",
                     deletion((pawl, call) -> pawl.inventory().removeHost(call.variable(0)))),
 
             new Route("GET", "/links", (pawl, call) -> ok(pawl.views().links())),
-            new Route("POST", "/links", (pawl, call) -> created(pawl.inventory().addLink(call.body()))),
+            new Route("POST", "/links",
+                    (pawl, call) -> created(pawl.inventory().addLink(call.body()))),
             new Route("DELETE", "/links",
                     deletion((pawl, call) -> pawl.inventory().removeLink(call.bodyOrQuery())),
                     "one", "other"),
@@ -26,7 +28,8 @@ final class Routes {
             new Route("POST", "/edges",
                     (pawl, call) -> created(Views.edge(pawl.inventory().addEdge(call.body())))),
             new Route("DELETE", "/edges",
-                    deletion((pawl, call) -> pawl.inventory().removeEdge(call.bodyOrQuery())), "port"),
+                    deletion((pawl, call) -> pawl.inventory().removeEdge(call.bodyOrQuery())),
+                            "port"),
 
             new Route("GET", "/chains", (pawl, call) -> ok(pawl.views().chains())),
             new Route("POST", "/chains", Routes::createChain),
@@ -40,7 +43,8 @@ final class Routes {
                     (pawl, call) -> accepted(pawl, pawl.chains().acceptLoss(call.variable(0)))),
 
             new Route("GET", "/events",
-                    (pawl, call) -> ok(pawl.views().events(call.text("chain"), call.number("after"))),
+                    (pawl, call) -> ok(pawl.views()
+                            .events(call.text("chain"), call.number("after"))),
                     "chain", "after"),
             new Route("GET", "/types", (pawl, call) -> ok(pawl.views().types())),
             new Route("GET", "/openapi.json",
@@ -56,7 +60,8 @@ final class Routes {
 
     private static Answer createChain(ChainService pawl, Call call) {
         Chain chain = pawl.chains().create(call.body());
-        return created(pawl.views().chain(chain)).with("Location", "/onos/pawl/chains/" + chain.name());
+        return created(pawl.views().chain(chain))
+                .with("Location", "/onos/pawl/chains/" + chain.name());
     }
 
     private static Answer updateChain(ChainService pawl, Call call) {
@@ -65,7 +70,8 @@ final class Routes {
     }
 
     private static Answer replace(ChainService pawl, Call call) {
-        return accepted(pawl, pawl.chains().replace(call.variable(0), call.variable(1), call.body()));
+        return accepted(pawl,
+                pawl.chains().replace(call.variable(0), call.variable(1), call.body()));
     }
 
     private static Route.Handler deletion(BiConsumer<ChainService, Call> action) {

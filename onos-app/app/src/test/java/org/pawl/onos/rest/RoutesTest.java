@@ -22,10 +22,10 @@ class RoutesTest {
         Map<String, List<String>> documented = new TreeMap<>();
         JsonNode paths = new ObjectMapper().readTree(Routes.class.getResource("/openapi.json"))
                 .path("paths");
-        paths.fields().forEachRemaining(path -> path.getValue().fields().forEachRemaining(method -> {
-            if (method.getValue().has("responses")) {
-                documented.put(method.getKey().toUpperCase(Locale.ROOT) + " " + path.getKey(),
-                        method.getValue().path("parameters").findValuesAsText("name"));
+        paths.fields().forEachRemaining(path -> path.getValue().fields().forEachRemaining(item -> {
+            if (item.getValue().has("responses")) {
+                documented.put(item.getKey().toUpperCase(Locale.ROOT) + " " + path.getKey(),
+                        item.getValue().path("parameters").findValuesAsText("name"));
             }
         }));
         assertEquals(documented, Routes.ALL.stream().collect(

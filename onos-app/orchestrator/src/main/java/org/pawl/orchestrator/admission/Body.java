@@ -34,9 +34,11 @@ public final class Body {
         } catch (JsonProcessingException error) {
             JsonLocation at = error.getLocation();
             // What follows in Jackson's messages is about its own classes and options.
-            String cause = error.getOriginalMessage().split(" \\(start marker|: enable | \\(for ")[0];
+            String cause =
+                    error.getOriginalMessage().split(" \\(start marker|: enable | \\(for ")[0];
             throw Rejection.invalid("invalid JSON" + (at == null ? ""
-                    : " at line " + at.getLineNr() + ", column " + at.getColumnNr()) + ": " + cause);
+                    : " at line " + at.getLineNr() + ", column " + at.getColumnNr())
+                            + ": " + cause);
         } catch (IOException impossible) {
             throw new UncheckedIOException(impossible);
         }

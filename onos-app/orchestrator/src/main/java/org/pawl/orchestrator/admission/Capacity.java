@@ -31,7 +31,8 @@ final class Capacity {
         int apart = desired.hosts().size() - hosts.size();
         throw Rejection.conflict("too few hosts: this chain needs " + needed + " with failures="
                 + chain.failures() + ", and has " + hosts.size() + ". Register "
-                + (needed - hosts.size()) + " more" + (chain.failures() > 1 ? ", or lower failures" : "")
+                + (needed - hosts.size()) + " more"
+                + (chain.failures() > 1 ? ", or lower failures" : "")
                 + (apart == 0 ? "" : ", or declare a link: none joins " + apart
                         + " of the registered hosts to its ports"));
     }

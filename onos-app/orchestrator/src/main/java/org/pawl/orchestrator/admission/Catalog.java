@@ -40,10 +40,12 @@ public final class Catalog {
         for (Host host : hosts) {
             boolean isSilent = health.stream()
                     .anyMatch(seen -> seen.name().equals(host.name()) && !seen.agentAnswers());
-            answers.put(host, ask(host, "status").copy().completeOnTimeout(MissingNode.getInstance(),
-                    isSilent ? LAST_CHANCE_MS : PATIENCE_MS, TimeUnit.MILLISECONDS));
+            long patience = isSilent ? LAST_CHANCE_MS : PATIENCE_MS;
+            answers.put(host, ask(host, "status").copy()
+                    .completeOnTimeout(MissingNode.getInstance(), patience, TimeUnit.MILLISECONDS));
         }
-        answers.forEach((host, answer) -> await(host, answer).ifPresent(it -> statuses.put(host, it)));
+        answers.forEach((host, answer) ->
+                await(host, answer).ifPresent(it -> statuses.put(host, it)));
     }
 
     /** Every type that some agent has, by name. */
@@ -52,7 +54,8 @@ public final class Catalog {
         for (Host host : statuses.keySet()) {
             if (!types.keySet().containsAll(typesOf(host))) {
                 await(host, ask(host, "types")).ifPresent(answer -> answer.path("types").fields()
-                        .forEachRemaining(type -> types.putIfAbsent(type.getKey(), type.getValue())));
+                        .forEachRemaining(
+                                type -> types.putIfAbsent(type.getKey(), type.getValue())));
             }
         }
         return types;
@@ -82,7 +85,8 @@ public final class Catalog {
                             .flatMap(host -> typesOf(host).stream()).distinct().sorted()
                             .collect(Collectors.joining(", ")));
         }
-        String request = "check " + Json.text(Map.of("type", type, "settings", middlebox.settings()));
+        String request =
+                "check " + Json.text(Map.of("type", type, "settings", middlebox.settings()));
         for (Host host : able) {
             try {
                 JsonNode answer = Refusal.await(ask(host, request));

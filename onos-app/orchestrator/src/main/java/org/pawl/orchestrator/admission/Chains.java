@@ -85,7 +85,8 @@ public final class Chains {
                 throw Rejection.missing("there is no middlebox at position "
                         + Rejection.quote(position) + ": the chain has 0 to " + (boxes.size() - 1));
             }
-            host.ifPresent(it -> checkTarget(Capacity.checkNamed("host", it, old, desired), old, at));
+            host.ifPresent(
+                    it -> checkTarget(Capacity.checkNamed("host", it, old, desired), old, at));
             Middlebox box = boxes.get(at);
             boxes.set(at, ImmutableMiddlebox.copyOf(box).withGeneration(box.generation() + 1)
                     .withThreads(threads.orElse(box.threads())).withHost(host.orElse(null)));
@@ -163,17 +164,21 @@ public final class Chains {
 
     // The lowest free slot is often that of a deleted chain, whose nodes may still be running.
     private static ImmutableChain asNew(ImmutableChain chain, Desired desired) {
-        List<Integer> free = IntStream.range(0, Chain.MAX_SLOTS).boxed().collect(Collectors.toList());
+        List<Integer> free =
+                IntStream.range(0, Chain.MAX_SLOTS).boxed().collect(Collectors.toList());
         free.removeAll(desired.chains().stream().map(Chain::slot).collect(Collectors.toSet()));
         if (free.isEmpty()) {
-            throw Rejection.conflict("there are " + Chain.MAX_SLOTS + " chains, which is the limit");
+            throw Rejection.conflict(
+                    "there are " + Chain.MAX_SLOTS + " chains, which is the limit");
         }
         return chain.withSlot(free.get(RANDOM.nextInt(free.size())))
-                .withId(chain.name().replaceAll("[_.]", "-") + String.format("-%08x", RANDOM.nextInt()));
+                .withId(chain.name().replaceAll("[_.]", "-")
+                        + String.format("-%08x", RANDOM.nextInt()));
     }
 
     private static ImmutableChain asSuccessor(ImmutableChain chain, Chain old) {
-        checkSame("the number of middleboxes", old.middleboxes().size(), chain.middleboxes().size());
+        checkSame("the number of middleboxes", old.middleboxes().size(),
+                chain.middleboxes().size());
         checkSame("failures", old.failures(), chain.failures());
         checkSame("mtu", old.mtu(), chain.mtu());
         return chain.withId(old.id()).withSlot(old.slot()).withLossesAccepted(old.lossesAccepted())

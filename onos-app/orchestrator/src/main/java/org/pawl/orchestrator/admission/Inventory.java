@@ -40,16 +40,18 @@ public final class Inventory {
         Host host = Parts.host(Field.body(body));
         records.changeDesired(desired -> {
             if (desired.host(host.name()).isPresent()) {
-                throw Rejection.conflict("duplicate name: host '" + host.name() + "' already exists");
+                throw Rejection.conflict(
+                        "duplicate name: host '" + host.name() + "' already exists");
             }
             for (Host other : desired.hosts()) {
                 if (other.agent().equalsIgnoreCase(host.agent())) {
-                    throw Rejection.conflict("agent is " + host.agent() + ", which belongs to host '"
-                            + other.name() + "'");
+                    throw Rejection.conflict("agent is " + host.agent()
+                            + ", which belongs to host '" + other.name() + "'");
                 }
             }
             if (desired.hosts().size() >= Limits.HOSTS) {
-                throw Rejection.conflict("there are " + Limits.HOSTS + " hosts, which is the limit");
+                throw Rejection.conflict(
+                        "there are " + Limits.HOSTS + " hosts, which is the limit");
             }
             checkFree("port", host.port(), desired);
             return Limits.storable(ImmutableDesired.builder().from(desired).addHosts(host).build());
@@ -77,7 +79,8 @@ public final class Inventory {
         records.changeDesired(desired -> {
             checkFree("one", trunk.one(), desired);
             checkFree("other", trunk.other(), desired);
-            return Limits.storable(ImmutableDesired.builder().from(desired).addTrunks(trunk).build());
+            return Limits.storable(
+                    ImmutableDesired.builder().from(desired).addTrunks(trunk).build());
         });
         return trunk;
     }
@@ -160,7 +163,8 @@ public final class Inventory {
 
     private static Chain forget(Chain chain, String host) {
         return ImmutableChain.copyOf(chain).withMiddleboxes(chain.middleboxes().stream()
-                .map(box -> host.equals(box.host()) ? ImmutableMiddlebox.copyOf(box).withHost(null) : box)
+                .map(box -> host.equals(box.host())
+                        ? ImmutableMiddlebox.copyOf(box).withHost(null) : box)
                 .collect(Collectors.toList()));
     }
 

@@ -29,7 +29,8 @@ final class Prefix {
         for (int at = 1; at <= Integer.BYTES; at++) {
             address = address << Byte.SIZE | Long.parseLong(parts.group(at));
         }
-        return new Prefix(address, parts.group(5) == null ? BITS : Integer.parseInt(parts.group(5)));
+        return new Prefix(address,
+                parts.group(5) == null ? BITS : Integer.parseInt(parts.group(5)));
     }
 
     int length() {

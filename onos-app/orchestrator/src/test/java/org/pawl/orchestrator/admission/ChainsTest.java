@@ -66,7 +66,8 @@ class ChainsTest {
     @Test
     void refusesADuplicateName() {
         create("");
-        office.checkRefused(409, "duplicate name", () -> create("'ingress': 'a/3', 'egress': 'a/4'"));
+        office.checkRefused(409, "duplicate name",
+                () -> create("'ingress': 'a/3', 'egress': 'a/4'"));
     }
 
     @Test
@@ -92,7 +93,8 @@ class ChainsTest {
         office.checkRefused(400, "wider than /24", () -> create(other + nat("10.1.0.0/23")));
         create(ROUTED + ", " + nat("10.1.0.64/26"));
         office.checkRefused(409, "10.0.0.1/32 clashes", () -> create("'name': 'd', " + ROUTED));
-        office.checkRefused(409, "with chain 'c' on port a/2", () -> create(other + nat("10.1.0.99")));
+        office.checkRefused(409, "with chain 'c' on port a/2",
+                () -> create(other + nat("10.1.0.99")));
         assertEquals(List.of("10.1.0.128/32"),
                 create(other + nat("10.1.0.128")).middleboxes().get(0).outsideClaims());
     }
@@ -104,7 +106,8 @@ class ChainsTest {
         office.checkRefused(409, "overlaps",
                 () -> create("'name': 'd', 'selector': {'protocol': 6, 'sourcePort': 1}"));
         office.checkRefused(409, "overlaps",
-                () -> create(reversed + "'selector': {'destination': '10.9.9.9', 'source': '1.1.1.1'}"));
+                () -> create(reversed
+                        + "'selector': {'destination': '10.9.9.9', 'source': '1.1.1.1'}"));
         office.checkRefused(409, "must share both", () -> create("'name': 'd', 'egress': 'a/3'"));
         create(reversed + "'selector': {'destination': '11.0.0.0/8', 'source': '10.0.0.0/8'}");
 
@@ -130,8 +133,8 @@ class ChainsTest {
     @Test
     void refusesToOutgrowTheStore() {
         Function<Integer, String> large = number -> "'name': 'c" + number + "', 'selector': "
-                + "{'protocol': " + number + "}, 'middleboxes': [{'type': 'nat', 'settings': {'a': '"
-                + "x".repeat(20_000) + "'}}]";
+                + "{'protocol': " + number + "}, 'middleboxes': [{'type': 'nat', "
+                + "'settings': {'a': '" + "x".repeat(20_000) + "'}}]";
         IntStream.range(0, 25).forEach(number -> create(large.apply(number)));
         office.checkRefused(409, "outgrow", () -> create(large.apply(25)));
         office.checkRefused(400, "settings is too large",
@@ -142,7 +145,8 @@ class ChainsTest {
     void aChangeKeepsTheIdentityAndTheGenerations() {
         Chain old = create("");
         chains.replace("c", "0", Office.json(""));
-        Chain changed = update("'egress': 'a/3', 'middleboxes': [{'type': 'nat', 'threads': 2}]", false);
+        Chain changed =
+                update("'egress': 'a/3', 'middleboxes': [{'type': 'nat', 'threads': 2}]", false);
         assertEquals(List.of(old.id(), old.slot(), 1),
                 List.of(changed.id(), changed.slot(), changed.middleboxes().get(0).generation()));
         assertEquals(2, changed.middleboxes().get(0).threads());
@@ -167,7 +171,8 @@ class ChainsTest {
                 () -> chains.replace("c", "0", Office.json("{'host': 'h1'}")));
         Middlebox moved = chains.replace("c", "0", Office.json("{'host': 'h2', 'threads': 4}"))
                 .middleboxes().get(0);
-        assertEquals(List.of("h2", 4, 1), List.of(moved.host(), moved.threads(), moved.generation()));
+        assertEquals(List.of("h2", 4, 1),
+                List.of(moved.host(), moved.threads(), moved.generation()));
 
         office.statuses.remove("h2:1");
         office.checkRefused(409, "does not answer",

@@ -41,7 +41,8 @@ class InventoryTest {
     void refusesABadHost(String name, String agent, String port, int status, String cause) {
         office.chains.create(Office.chain(""));
         office.checkRefused(status, cause,
-                () -> inventory.addHost(Json.tree(Map.of("name", name, "agent", agent, "port", port))));
+                () -> inventory.addHost(
+                        Json.tree(Map.of("name", name, "agent", agent, "port", port))));
     }
 
     @Test

@@ -45,7 +45,8 @@ final class Office implements Store, Peers {
     /** A chain between a/1 and a/2 with one monitor, unless {@code members} say otherwise. */
     static JsonNode chain(String members) {
         ObjectNode usual = (ObjectNode) json(
-                "{'name': 'c', 'ingress': 'a/1', 'egress': 'a/2', 'middleboxes': [{'type': 'monitor'}]}");
+                "{'name': 'c', 'ingress': 'a/1', 'egress': 'a/2', "
+                + "'middleboxes': [{'type': 'monitor'}]}");
         return usual.setAll((ObjectNode) json("{" + members + "}"));
     }
 
@@ -63,7 +64,8 @@ final class Office implements Store, Peers {
         Layout.specs(chain).forEach(spec -> deployment.addRing(ImmutableMember.builder()
                 .id("").control("").incarnation("").spec(spec)
                 .host(records.desired().host("h" + spec.position()).orElseThrow()).build()));
-        put("deployment/" + chain.id(), Json.text(Map.of("format", 1, "value", deployment.build())));
+        put("deployment/" + chain.id(),
+                Json.text(Map.of("format", 1, "value", deployment.build())));
     }
 
     void checkRefused(int status, String cause, Executable request) {
