@@ -8,6 +8,7 @@ import pytest
 from jsonschema import Draft4Validator
 from openapi_spec_validator import validate
 
+from pawl_lab.onos_build import application
 from pawl_lab.orchestrated import API, PATIENCE, ch_rec
 from pawl_lab.waiting import wait_for
 
@@ -176,12 +177,28 @@ def test_the_commands_list_and_inspect(site):
     site.deploy(ch_rec())
     ring = site.ring()
     commands = ("pawl-chains", "pawl-chain edge", "pawl-hosts", "pawl-events edge", "pawl-chain x")
-    output = site.onos.cli("\n".join(commands))
+    output = site.onos.cli("\n".join(("pawl-hosts -j", *commands)))
     for line in (
         f"edge +protected +1 +firewall,monitor,nat +{','.join(ring)}",
         f"2 +nat +{ring[2]} +1 +true +2,0 .*10.79.0.100",
         f"{ring[1]} +10.78.0.[0-9]:[0-9]+ +yes +of:\\S+ +up +edge/1 .*monitor",
         "edge +deployed( +[0-9.]+){4} ",
         "there is no chain 'x'",
+        '"agentAnswers" : true',
     ):
         assert re.search(line, output), output
+
+
+def test_the_application_can_be_installed_anew_under_a_running_chain(site):
+    rest = site.onos.rest
+    before = site.deploy(ch_rec())
+    rest.delete("/onos/v1/applications/org.pawl.chains")
+    wait_for("it to go", lambda: ask(site, "GET", "/chains").status == 404, PATIENCE, interval=0.2)
+
+    binary = {"Content-Type": "application/octet-stream"}
+    oar = application().read_bytes()
+    assert rest.request("POST", "/onos/v1/applications?activate=true", oar, binary).status == 200
+    site.onos.wait()
+    site.post("/chains/edge/middleboxes/1/replace")
+    after = site.wait_running(without=(node_ids(before)[1],))
+    assert node_ids(after)[::2] == node_ids(before)[::2]
