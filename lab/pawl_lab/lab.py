@@ -301,12 +301,14 @@ class Lab:
         # Like a real card's, the MAC address is the same after a reboot.
         serial = IPv4Interface(address or self._group(host) << 8 | index)
         mac = f"02:00:{serial.packed.hex(':')}"
+        # It is up from the start: Open vSwitch writes back the flags that it first reads.
         switch.ip(
-            f"link add name {port} group {self._group(host)} mtu {mtu} type veth"
-            f" peer name {device} address {mac} mtu {mtu} netns {host.netns}",
-            f"link set dev {port} {f'master {network}' if is_bridged else ''} up",
+            f"link add name {port} up group {self._group(host)} mtu {mtu} type veth"
+            f" peer name {device} address {mac} mtu {mtu} netns {host.netns}"
         )
-        if not is_bridged:
+        if is_bridged:
+            switch.ip(f"link set dev {port} master {network}")
+        else:
             # Open vSwitch's userspace datapath neither segments nor completes checksums.
             host.run("ethtool", "--offload", device, "tx", "off")
         addressing = [f"address add {address} dev {device}"] if address else []

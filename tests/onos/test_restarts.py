@@ -31,7 +31,7 @@ def test_onos_restarted_in_the_middle_of_a_recovery_finishes_it(rig, site):
         assert site.status()["state"] == "recovering"
         survivor = rig.control(0)
         site.onos.kill()
-    assert survivor.status()["phase"] != "running"
+    assert survivor.read("ha.state") != "running"
 
     site.onos.start()
     site.wait_running(without=dead)
