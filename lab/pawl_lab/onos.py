@@ -34,7 +34,13 @@ __all__ = [
 ]
 
 OPENFLOW_PORT = 6653
-CLUSTER_PORT = 9876
+CLUSTER, CLUSTER_PORT, STORE_PORT = "pawl", 9876, 5679
+# What Atomix needs outside Karaf, as directories of the runtime.
+STORE_LIBRARIES = """system/io/atomix system/com/typesafe system/io/github/classgraph
+    system/com/google/guava system/io/netty system/com/esotericsoftware system/org/objenesis
+    system/org/ow2/asm/asm/5.2 system/org/apache/commons
+    system/org/ops4j/pax/logging/pax-logging-api lib/boot"""
+LOG_LEVEL = "org.ops4j.pax.logging.DefaultServiceLog.level"
 START_TIMEOUT = 300
 JVM_OPTIONS = (
     f"-Xms256m -Xmx512m {FRUGAL_JVM} -XX:-UsePerfData -Djava.net.preferIPv4Stack=true"
@@ -74,12 +80,24 @@ class Onos:
         # By itself, ONOS picks this driver only for Open vSwitch 2.
         devices = {device_id(datapath): {"basic": {"driver": "ovs"}} for datapath in datapaths}
         (config / "network-cfg.json").write_text(json.dumps({"devices": devices}))
-        members = {ip: {"id": ip, "ip": ip, "port": CLUSTER_PORT} for ip in (*cluster, address)}
-        layout = {"name": "pawl", "node": members[address], "controller": list(members.values())}
+        # With no storage nodes, ONOS keeps the store in its own process.
+        storage = [{"id": f"atomix-{ip}", "ip": ip, "port": STORE_PORT} for ip in cluster]
+        node = {"id": address, "ip": address, "port": CLUSTER_PORT}
+        layout = {"name": CLUSTER, "node": node, "storage": storage}
         (config / "cluster.json").write_text(json.dumps(layout))
         settings = f"export JAVA_HOME='{jdk()}' JAVA_OPTS='{JVM_OPTIONS}' ONOS_IP={address}\n"
         (self._karaf / "bin/setenv").write_text(settings)
         self._stage(application())
+
+    def start_store(self) -> None:
+        """In a cluster, starts this host's member of the store, which outlives `kill`."""
+        layout = json.loads((self.home / "config/cluster.json").read_text())
+        directories = (self._karaf / name for name in STORE_LIBRARIES.split())
+        jars = ":".join(str(jar) for found in directories for jar in sorted(found.rglob("*.jar")))
+        java = (jdk() / "bin/java", *JVM_OPTIONS.split(), f"-D{LOG_LEVEL}=INFO", "-cp", jars)
+        agent = (self._karaf / "atomix/Agent.java", CLUSTER, self.home / "store", str(STORE_PORT))
+        addresses = [member["ip"] for member in (layout["node"], *layout["storage"])]
+        self.lab.spawn(self.host, f"{self.host.name}-store", *java, *agent, *addresses)
 
     def start(self, *, wait: bool = True) -> None:
         """Starts ONOS, with whatever its store held when it last ran."""
