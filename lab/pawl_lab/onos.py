@@ -12,7 +12,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from . import LabError
-from .host import Host
+from .host import Host, Word
 from .lab import Lab
 from .onos_build import FRUGAL_JVM, RUNTIME, UnavailableError, application, build, jdk
 from .onos_rest import PASSWORD, REST_PORT, USER, NoAnswerError, Response, Rest, RestError
@@ -94,10 +94,11 @@ class Onos:
         layout = json.loads((self.home / "config/cluster.json").read_text())
         directories = (self._karaf / name for name in STORE_LIBRARIES.split())
         jars = ":".join(str(jar) for found in directories for jar in sorted(found.rglob("*.jar")))
-        java = (jdk() / "bin/java", *JVM_OPTIONS.split(), f"-D{LOG_LEVEL}=INFO", "-cp", jars)
-        agent = (self._karaf / "atomix/Agent.java", CLUSTER, self.home / "store", str(STORE_PORT))
+        java: list[Word] = [jdk() / "bin/java", *JVM_OPTIONS.split(), "-cp", jars]
+        java += [f"-D{LOG_LEVEL}=INFO", self._karaf / "atomix/Agent.java"]
+        java += [CLUSTER, self.home / "store", STORE_PORT]
         addresses = [member["ip"] for member in (layout["node"], *layout["storage"])]
-        self.lab.spawn(self.host, f"{self.host.name}-store", *java, *agent, *addresses)
+        self.lab.spawn(self.host, f"{self.host.name}-store", *java, *addresses)
 
     def start(self, *, wait: bool = True) -> None:
         """Starts ONOS, with whatever its store held when it last ran."""

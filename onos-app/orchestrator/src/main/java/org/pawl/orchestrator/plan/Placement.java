@@ -57,7 +57,8 @@ public final class Placement {
             List<Host> options = other < position ? List.of(chosen.get(other)) : choices.get(other);
             boolean isThere = other != position && options.equals(List.of(host));
             boolean bothFixed = choices.get(other).size() == 1 && choices.get(position).size() == 1;
-            if (isThere && (!mayShare && !bothFixed || Layout.mustBeApart(chain, position, other))) {
+            if (isThere
+                    && (!mayShare && !bothFixed || Layout.mustBeApart(chain, position, other))) {
                 return false;
             }
         }

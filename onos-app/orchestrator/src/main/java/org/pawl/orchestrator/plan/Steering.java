@@ -136,7 +136,8 @@ public final class Steering {
         if (selector != null) {
             fields.put(Rule.Field.PROTOCOL, selector.protocol());
             fields.put(Rule.Field.SOURCE, forward ? selector.source() : selector.destination());
-            fields.put(Rule.Field.DESTINATION, forward ? selector.destination() : selector.source());
+            fields.put(Rule.Field.DESTINATION,
+                    forward ? selector.destination() : selector.source());
             fields.put(Rule.Field.SOURCE_PORT,
                     forward ? selector.sourcePort() : selector.destinationPort());
             fields.put(Rule.Field.DESTINATION_PORT,

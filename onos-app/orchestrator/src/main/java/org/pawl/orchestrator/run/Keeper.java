@@ -138,7 +138,8 @@ final class Keeper implements AutoCloseable {
     private boolean isSettled(Decision decision) {
         return !deployment.interrupted() && decision.spawned().isEmpty()
                 && List.copyOf(decision.kept().values()).equals(deployment.ring())
-                && freshStatuses().allMatch(status -> status.path("phase").asText().equals("running")
+                && freshStatuses().allMatch(status ->
+                        status.path("phase").asText().equals("running")
                         && status.path("epoch").asLong() == deployment.epoch());
     }
 

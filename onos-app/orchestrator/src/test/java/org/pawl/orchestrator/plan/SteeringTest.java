@@ -28,7 +28,8 @@ import org.pawl.orchestrator.model.Trunk;
 class SteeringTest {
     private static final Trunk TRUNK = ImmutableTrunk.of(new Port("s1", 9), new Port("s2", 9));
     private static final Topology TOPOLOGY = new Topology(List.of(TRUNK), port -> true);
-    private static final Host FAR = ImmutableHost.copyOf(Samples.host(2)).withPort(Port.parse("s2/5"));
+    private static final Host FAR =
+            ImmutableHost.copyOf(Samples.host(2)).withPort(Port.parse("s2/5"));
     private static final List<Host> HOSTS = List.of(Samples.host(0), Samples.host(1), FAR);
 
     private final ImmutableChain chain = Samples.chain(3, 1);
