@@ -63,7 +63,7 @@ def print_results(samples: dict[str, dict[str, list[float]]]) -> None:
         values = [value for figures in samples.values() for value in figures[name]]
         met = sum(value < target for value in values)
         verdict = report.verdict(met == len(values))
-        print(f"A {name} under {target} ms: {verdict}, in {met} of {len(values)} trials")
+        print(f"A {name} took under {target} ms in {met} of {len(values)} trials: {verdict}")
 
 
 def main() -> None:
