@@ -63,8 +63,10 @@ class Site:
         self._timeout = None
         if "FAILURE_TIMEOUT" in settings:
             self._timeout = settings.number("FAILURE_TIMEOUT", 0, 20, 60_000)
-        self._agent = [program(paths.pawl().with_name("pawl-agent"))]
-        self._agent += ["--driver", shlex.join(driver_command(settings))]
+        # The agent adds to CLICKPATH, so that is set for it and not for the driver.
+        *environment, driver = driver_command(settings)
+        agent = program(paths.pawl().with_name("pawl-agent"))
+        self._agent = [*environment, agent, "--driver", shlex.quote(driver)]
         for directory in filter(None, settings.pop("TYPES", "").split(":")):
             if not Path(directory).is_dir():
                 raise LabError(f"TYPES: {directory} is not a directory")
