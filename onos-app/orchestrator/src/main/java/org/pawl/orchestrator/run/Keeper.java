@@ -34,6 +34,7 @@ import org.slf4j.LoggerFactory;
  */
 final class Keeper implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Keeper.class);
+    private static final String NOT_STARTED = "not-started";
     private static final int MAX_CANDIDATES = 32;
     // After so many attempts in a row, each waits for a change or for the next periodic pass.
     private static final int EAGER_ATTEMPTS = 3;
@@ -122,7 +123,10 @@ final class Keeper implements AutoCloseable {
             } catch (Refusal refusal) {
                 LOG.warn("Chain {} will try again: {}", chain.name(), refusal.getMessage());
                 boolean isLost = Set.of("lost", "empty").contains(refusal.code());
-                report(isLost ? State.LOST : working(), refusal.getMessage(), decision);
+                // The next pass tries another host, or says that there is none.
+                if (!refusal.code().equals(NOT_STARTED)) {
+                    report(isLost ? State.LOST : working(), refusal.getMessage(), decision);
+                }
             }
         }
     }
@@ -233,7 +237,7 @@ final class Keeper implements AutoCloseable {
         startFailure = failures.isEmpty() ? "" : " (" + String.join("; ", failures) + ")";
         if (!failures.isEmpty()) {
             save(deployment.withCandidates(candidates));
-            throw new Refusal("start", String.join("; ", failures));
+            throw new Refusal(NOT_STARTED, String.join("; ", failures));
         }
         State state = deployment.state() == State.LOST && !acceptsLoss() ? State.LOST : working();
         save(deployment.withCandidates(candidates).withInterrupted(true).withState(state)

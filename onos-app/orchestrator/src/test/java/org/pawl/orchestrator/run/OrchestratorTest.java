@@ -14,6 +14,7 @@ import java.util.Set;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
@@ -193,6 +194,24 @@ class OrchestratorTest {
         assertTrue(awaitEvent("no-spare").message().contains("monitor (position 2)"));
         wish(old -> old.withHosts(Samples.hosts(4)));
         awaitSettled("recovered");
+        assertIntact();
+    }
+
+    @Test
+    void aHostThatCannotStartNodesIsReportedOnceAndTriedAgain() throws InterruptedException {
+        deploy(3, 1, 4);
+        Consumer<String> refuse = host -> {
+            throw new Refusal("driver", "no such device");
+        };
+        site.before("start", host -> {
+            site.before("start", refuse);
+            refuse.accept(host);
+        });
+        site.powerOff("h2");
+        assertTrue(awaitEvent("no-spare").message().contains("no such device"));
+        awaitSettled("recovered");
+        assertEquals(List.of("deployed", "no-spare", "recovered"),
+                records.events().stream().map(Event::kind).collect(Collectors.toList()));
         assertIntact();
     }
 
