@@ -32,9 +32,11 @@ def trial(site: Site, traffic: Traffic, position: int) -> dict[str, float]:
     watch(traffic)  # The last trial's wake is not what is measured.
     calm = watch(traffic)
     victim, known = site.ring()[position], site.events()[-1]["number"]
-    site.lab.kill(victim)
-    # ONOS is asked nothing until the recovery should be over.
+    site.lab.unplug(site.lab.node(victim))
+    # Until the recovery should be over, ONOS is asked nothing and the victim's processes stay.
+    # Ending them takes processor time from the survivors, as a real power-off would not.
     stall = watch(traffic)
+    site.lab.kill(victim)
     site.wait_running(without=(victim,))
     events = site.events(after=known)
     ours = [one for one in events if any(move.get("from") == victim for move in one["moves"])]

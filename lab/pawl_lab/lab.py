@@ -202,7 +202,7 @@ class Lab:
     def kill(self, name: str) -> None:
         """Powers a node off: nothing that it says while dying reaches anyone."""
         node = self.node(name)
-        self._unplug(node)
+        self.unplug(node)
         node.kill_processes()
         self.control(node.name).path.unlink(missing_ok=True)
 
@@ -316,7 +316,7 @@ class Lab:
         # The kernel may take a second to notice the carrier, and drops frames until then.
         wait_for(f"the link {port}", lambda: switch.is_up(port) and host.is_up(device))
 
-    def _unplug(self, host: Host) -> None:
+    def unplug(self, host: Host) -> None:
         """Cuts all of a host's links in one system call."""
         switch, group = self.host(SWITCH), self._group(host)
         if self.plan.switch_ports:

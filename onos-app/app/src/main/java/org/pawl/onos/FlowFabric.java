@@ -65,7 +65,8 @@ final class FlowFabric implements Fabric {
             send(ledger.add(stage));
             isConfirmed &= await(ledger.batches(stage));
         }
-        await(send(ledger.remove(ledger.finishChange(chainId))));
+        // Outdated rules carry nothing that the ring needs, so a resume does not wait for them.
+        send(ledger.remove(ledger.finishChange(chainId)));
         return isConfirmed;
     }
 

@@ -52,8 +52,10 @@ public final class Steering {
             Steering stage = new Steering(chain, topology);
             Member node = ring.get(position);
             if (ring.size() > 1) {
-                stage.ringHop(ring.get((position + 1) % ring.size()), node);
-                stage.ringHop(ring.get((position + ring.size() - 1) % ring.size()), node);
+                // Both ways in one stage, so that a node's move changes only two stages.
+                Member next = ring.get((position + 1) % ring.size());
+                stage.ringHop(node, next);
+                stage.ringHop(next, node);
             }
             stage.edge(chain.egress(), node, node.spec().outside(), false);
             stage.edge(chain.ingress(), node, node.spec().inside(), true);
