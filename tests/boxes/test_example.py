@@ -12,7 +12,9 @@ def frame(source, size):
 
 
 def test_it_is_under_fifty_lines():
-    sources = [p for p in (paths.CHECKOUT / "examples/quota").iterdir() if p.suffix in (".cc", ".hh")]
+    sources = [
+        p for p in (paths.CHECKOUT / "examples/quota").iterdir() if p.suffix in (".cc", ".hh")
+    ]
     assert 0 < sum(len(path.read_text().splitlines()) for path in sources) < 50
 
 
