@@ -10,7 +10,6 @@ import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.function.Executable;
@@ -21,21 +20,21 @@ import org.pawl.orchestrator.model.Json;
 import org.pawl.orchestrator.model.Port;
 import org.pawl.orchestrator.model.State;
 import org.pawl.orchestrator.plan.Layout;
+import org.pawl.orchestrator.run.MemoryStore;
 import org.pawl.orchestrator.run.Peers;
 import org.pawl.orchestrator.run.Records;
 import org.pawl.orchestrator.run.Refusal;
-import org.pawl.orchestrator.run.Store;
 
 /** Admission on a store in memory, with two switches of 20 ports and agents that only answer. */
-final class Office implements Store, Peers {
-    final Records records = new Records(this);
+final class Office implements Peers {
+    final MemoryStore store = new MemoryStore();
+    final Records records = new Records(store);
     final Chains chains = new Chains(records, Office::isKnown, () -> this);
     final Inventory inventory = new Inventory(records, Office::isKnown, () -> this);
 
     /** By agent's address. One that is not here does not answer. */
     final Map<String, JsonNode> statuses = new HashMap<>();
 
-    private final Map<String, String> values = new HashMap<>();
 
     /** Takes JSON with single quotes. */
     static JsonNode json(String text) {
@@ -64,16 +63,16 @@ final class Office implements Store, Peers {
         Layout.specs(chain).forEach(spec -> deployment.addRing(ImmutableMember.builder()
                 .id("").control("").incarnation("").spec(spec)
                 .host(records.desired().host("h" + spec.position()).orElseThrow()).build()));
-        put("deployment/" + chain.id(),
+        store.put("deployment/" + chain.id(),
                 Json.text(Map.of("format", 1, "value", deployment.build())));
     }
 
     void checkRefused(int status, String cause, Executable request) {
-        Map<String, String> before = Map.copyOf(values);
+        Map<String, String> before = store.contents();
         Rejection rejection = assertThrows(Rejection.class, request);
         assertTrue(rejection.getMessage().contains(cause), rejection.getMessage());
         assertEquals(status, rejection.status());
-        assertEquals(before, values);
+        assertEquals(before, store.contents());
     }
 
     @Override
@@ -95,32 +94,6 @@ final class Office implements Store, Peers {
     @Override
     public Watch watch(String address, String name, Runnable onChange) {
         throw new UnsupportedOperationException("admission watches nothing");
-    }
-
-    @Override
-    public Optional<String> get(String key) {
-        return Optional.ofNullable(values.get(key));
-    }
-
-    @Override
-    public Set<String> keys() {
-        return Set.copyOf(values.keySet());
-    }
-
-    @Override
-    public boolean replace(String key, Optional<String> expected, String value) {
-        return expected.isEmpty() ? values.putIfAbsent(key, value) == null
-                : values.replace(key, expected.get(), value);
-    }
-
-    @Override
-    public void put(String key, String value) {
-        values.put(key, value);
-    }
-
-    @Override
-    public void remove(String key) {
-        values.remove(key);
     }
 
     private static boolean isKnown(Port port) {

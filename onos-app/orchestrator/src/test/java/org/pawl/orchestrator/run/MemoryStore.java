@@ -9,6 +9,10 @@ import java.util.concurrent.ConcurrentHashMap;
 public final class MemoryStore implements Store {
     private final Map<String, String> values = new ConcurrentHashMap<>();
 
+    public Map<String, String> contents() {
+        return Map.copyOf(values);
+    }
+
     @Override
     public Optional<String> get(String key) {
         return Optional.ofNullable(values.get(key));

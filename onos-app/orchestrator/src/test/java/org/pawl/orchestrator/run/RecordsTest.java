@@ -28,6 +28,22 @@ class RecordsTest {
     }
 
     @Test
+    void aDeploymentOfFormatOneOpensWhole() {
+        String stored = ("{'format':1,'value':{'ring':[{'id':'edge-1-0-ab','host':{'name':'h0',"
+                + "'agent':'h0:7600','port':'s1/10'},'control':'h0:4000','incarnation':'9f',"
+                + "'spec':{'chain':'edge-1','position':0,'middleboxes':1,'failures':0,'mtu':1500,"
+                + "'ether':'02:70:00:03:00:00','threads':1,'generation':0,'type':'monitor',"
+                + "'settings':{},'inside':{'vlan':2006,'address':'10.0.0.1/24',"
+                + "'mac':'02:50:0a:00:00:01','gateway':'10.0.0.2','proxy':['10.0.0.9/32']},"
+                + "'outside':{'vlan':2007,'proxy':[]}}}],'candidates':[],'epoch':16777217,"
+                + "'interrupted':true,'lossesAccepted':1,'state':'no-spare','reason':'why',"
+                + "'failed':[0],'lost':[0]}}").replace('\'', '"');
+        store.put("deployment/edge-1", stored);
+        records.save("copy", records.deployment("edge-1"));
+        assertEquals(stored, store.get("deployment/copy").orElseThrow());
+    }
+
+    @Test
     void aLaterFormatIsRefusedAndLeftAsItIs() {
         store.put(Records.DESIRED, "{\"format\": 2}");
         assertThrows(UncheckedIOException.class, () -> records.changeDesired(same -> same));
