@@ -44,7 +44,7 @@ void Interface::finish() {
     output_ = nullptr;
 }
 
-void Interface::receive_arp(const ArpPacket& arp) {
+void Interface::receive_arp(const ArpPacket& arp, bool answer) {
     const bool for_us = config_.owns(arp.target);
     if (config_.owns(arp.sender) || (arp.sender_mac[0] & 1) != 0) return;
     if (config_.address.contains(arp.sender)) {
@@ -53,7 +53,7 @@ void Interface::receive_arp(const ArpPacket& arp) {
             emit(std::move(frame));
         }
     }
-    if (for_us && arp.operation == ArpPacket::Operation::request) {
+    if (answer && for_us && arp.operation == ArpPacket::Operation::request) {
         emit(arp_frame(arp.sender_mac, {ArpPacket::Operation::reply, config_.mac, arp.target,
                                         arp.sender_mac, arp.sender}));
     }

@@ -51,7 +51,8 @@ class Interface final : public SegmentSink {
     void finish();
     Time next_deadline() const { return neighbours_.next_deadline(); }
 
-    void receive_arp(const ArpPacket& arp);
+    // Without `answer` it only learns, for when another shard replies.
+    void receive_arp(const ArpPacket& arp, bool answer = true);
     void answer_echo(const ParsedFrame& request);
     void send(const Flow& flow, const TcpHeader& header, const Payload& payload) override;
 

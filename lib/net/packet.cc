@@ -52,11 +52,36 @@ bool ParsedFrame::checksums_hold(const Offload& offload) const {
     return ip.pseudo_header().add(transport).finish() == 0;
 }
 
+bool ParsedFrame::is_echo_request() const {
+    return kind == Kind::icmp && icmp.type == IcmpHeader::Type::echo_request;
+}
+
+std::optional<IcmpError> ParsedFrame::icmp_error() const {
+    if (kind != Kind::icmp || icmp.type != IcmpHeader::Type::unreachable) return std::nullopt;
+    // RFC 792 promises eight bytes of the quoted segment: its ports and sequence number.
+    const auto quoted = Ipv4Header::parse(payload);
+    if (!quoted || quoted->protocol != Ipv4Header::Protocol::tcp) return std::nullopt;
+    const Bytes segment = payload.subspan(quoted->header_size);
+    if (segment.size() < 8) return std::nullopt;
+    IcmpError error{{{quoted->source, load<uint16_t>(segment, 0)},
+                     {quoted->destination, load<uint16_t>(segment, 2)}},
+                    Seq(load<uint32_t>(segment, 4)),
+                    std::nullopt};
+    if (icmp.code == IcmpHeader::fragmentation_needed) error.mtu = icmp.next_hop_mtu;
+    return error;
+}
+
 Frame arp_frame(const MacAddress& destination, const ArpPacket& arp) {
     Slice data = Slice::allocate(EthernetHeader::size + ArpPacket::size);
     EthernetHeader{destination, arp.sender_mac, EthernetHeader::Type::arp}.write(data.writable());
     arp.write(data.writable().subspan(EthernetHeader::size));
     return {std::move(data)};
+}
+
+Frame probe_frame(const MacAddress& own, const MacAddress& destination_or_broadcast,
+                  const IpAddress& target) {
+    return arp_frame(destination_or_broadcast,
+                     {.sender_mac = own, .sender = IpAddress::v4(0), .target = target});
 }
 
 }  // namespace pawl

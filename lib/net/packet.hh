@@ -7,6 +7,13 @@
 
 namespace pawl {
 
+// What a router or host reports about a TCP segment that we sent.
+struct IcmpError {
+    Flow flow;  // As we see it.
+    Seq sequence;
+    std::optional<uint16_t> mtu;  // If the segment was too big. Otherwise it was undeliverable.
+};
+
 // A frame taken apart. Only the headers that `kind` implies are filled in, and the views point
 // into the frame.
 struct ParsedFrame {
@@ -21,6 +28,8 @@ struct ParsedFrame {
     Flow flow() const {
         return {{ip.destination, tcp.destination_port}, {ip.source, tcp.source_port}};
     }
+    bool is_echo_request() const;
+    std::optional<IcmpError> icmp_error() const;
 
     Kind kind = Kind::malformed;
     EthernetHeader ethernet;
@@ -38,5 +47,8 @@ struct ParsedFrame {
 };
 
 Frame arp_frame(const MacAddress& destination, const ArpPacket& arp);
+// A request that `target` answers to `own`, and that teaches nobody about a virtual address.
+Frame probe_frame(const MacAddress& own, const MacAddress& destination_or_broadcast,
+                  const IpAddress& target);
 
 }  // namespace pawl
