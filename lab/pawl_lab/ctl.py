@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from . import ctl_chain
+from . import ctl_chain, ctl_switchover
 from .control import Control, ControlError
 
 
@@ -29,6 +29,7 @@ def parser() -> argparse.ArgumentParser:
     write.add_argument("value", metavar="VALUE", nargs=argparse.REMAINDER)
     status = commands.add_parser("status", help="show the role, the peer and the counters")
     status.add_argument("--json", action="store_true", help="print one JSON object")
+    ctl_switchover.add_arguments(commands.add_parser("switchover", help="hand over to a peer"))
     ctl_chain.add_arguments(commands.add_parser("chain", help="start, recover or inspect a chain"))
     return top
 
@@ -68,6 +69,8 @@ def main() -> int:
             print(control.read(arguments.handler))
         elif arguments.command == "write":
             control.write(arguments.handler, os.fsencode(" ".join(arguments.value)))
+        elif arguments.command == "switchover":
+            ctl_switchover.run(control, arguments)
         elif arguments.json:
             print(json.dumps(control.status()))
         else:
