@@ -14,8 +14,7 @@ class HandlerCounter {
     void add(uint64_t amount) {
         if (amount != 0) value_.fetch_add(amount, std::memory_order_relaxed);
     }
-    uint64_t value() const { return value_.load(std::memory_order_relaxed); }
-    String unparse() const { return String(value()); }
+    String unparse() const { return String(value_.load(std::memory_order_relaxed)); }
 
     void expose(Element* owner, const char* handler_name) {
         owner->add_read_handler(handler_name, read, this);

@@ -4,7 +4,6 @@
 
 #include "elements/common/batch_element.hh"
 #include "elements/common/handler_counter.hh"
-#include "elements/common/metric_source.hh"
 #include "elements/ftc/ring_packet.hh"
 #include "lib/ftc/buffer.hh"
 
@@ -65,7 +64,7 @@ Offloaded frames dropped because they were malformed.
 
 =a FTCNode, FTCRegion, FTCGateway
 */
-class FTCEdge final : public PawlElement, public MetricSource {
+class FTCEdge final : public PawlElement {
   public:
     const char* class_name() const override { return "FTCEdge"; }
     const char* port_count() const override { return PORTS_1_1; }
@@ -74,7 +73,6 @@ class FTCEdge final : public PawlElement, public MetricSource {
     int configure_phase() const override;
     int configure(Vector<String>& conf, ErrorHandler* errh) override;
     void add_handlers() override;
-    void report(pawl::Exposition& out) override;
     void cleanup(CleanupStage) override;
 
     void push_packets(int port, PacketList& packets) override;
@@ -87,7 +85,6 @@ class FTCEdge final : public PawlElement, public MetricSource {
   private:
     using Buffer = pawl::ftc::Buffer<Packet*>;
 
-    uint64_t held();
     static String read_length(Element* element, void*);
 
     FTCNode* node_ = nullptr;

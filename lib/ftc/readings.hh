@@ -2,7 +2,6 @@
 
 #include <string>
 
-#include "lib/base/exposition.hh"
 #include "lib/ftc/node.hh"
 
 namespace pawl::ftc {
@@ -14,7 +13,5 @@ struct Reading {
 };
 
 const std::vector<Reading>& readings();
-
-void report_node(Node& node, Time now, Exposition& out);
 
 }  // namespace pawl::ftc

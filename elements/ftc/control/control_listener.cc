@@ -3,7 +3,9 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include "elements/common/tcp_listener.hh"
+#include <system_error>
+
+#include "elements/common/socket_address.hh"
 
 namespace pawl::ftc::control {
 namespace {
@@ -25,7 +27,15 @@ void tell(const FileDescriptor& socket, Bytes bytes) {
 }  // namespace
 
 Listener::Listener(const NodeConfig& config, const Limits& limits, ServerCounters& counters)
-    : config_(config), limits_(limits), counters_(counters), socket_(listen_on(config.control)) {
+    : config_(config), limits_(limits), counters_(counters) {
+    SocketAddress address(config.control);
+    socket_.reset(socket(address.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    const int on = 1;
+    if (!socket_ || setsockopt(socket_.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) < 0 ||
+        bind(socket_.get(), address.get(), address.size()) < 0 ||
+        listen(socket_.get(), SOMAXCONN) < 0) {
+        throw std::system_error(errno, std::generic_category());
+    }
     strangers_.reserve(limits.strangers);
 }
 
@@ -62,7 +72,7 @@ void Listener::accept_one() {
     socklen_t size = peer.size();
     FileDescriptor socket(accept4(socket_.get(), peer.get(), &size, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (!socket) {
-        if (!is_shortage(errno)) return;
+        if (errno != EMFILE && errno != ENFILE && errno != ENOBUFS && errno != ENOMEM) return;
         if (strangers_.empty()) resting_until_ = Clock::now() + rest;
         return evict_one();
     }
