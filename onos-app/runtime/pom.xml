@@ -79,7 +79,7 @@
                 </copy>
                 <copy file="${features.file}" tofile="${karaf.directory}/etc/runtime-features.xml"/>
                 <copy file="${org.pawl:pawl-provider:jar}"
-                      tofile="${karaf.directory}/deploy/pawl-provider.jar"/>
+                      tofile="${karaf.directory}/system/org/pawl/pawl-provider/0/pawl-provider-0.jar"/>
                 <echo file="${karaf.directory}/../VERSION" message="${onos.version}"/>
               </target>
             </configuration>

@@ -177,7 +177,7 @@
     <bundle>mvn:org.onosproject/onos-rest/2.5.0</bundle>
   </feature>
 
-  <feature name="runtime-openflow" version="2.5.0" description="The OpenFlow channel, drivers and provider">
+  <feature name="runtime-openflow" version="2.5.0" description="The OpenFlow channel and drivers">
     <feature>onos-api</feature>
     <bundle>mvn:org.onosproject/onos-drivers-default/2.5.0</bundle>
     <bundle>mvn:org.onosproject/onos-protocols-openflow-api/2.5.6</bundle>
