@@ -3,16 +3,19 @@
 import argparse
 import json
 import os
-import platform
+import shlex
 import statistics
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn
 
-from pawl_lab import LabError, paths
+from pawl_lab import LabError, machine, paths
 from pawl_lab.lab import Lab, default_name
 from pawl_lab.signals import exit_on_signals
+
+PLOT_PACKAGE = "python3-matplotlib"
 
 
 def positive(text: str) -> int:
@@ -21,8 +24,24 @@ def positive(text: str) -> int:
     return number
 
 
-def parser(name: str, description: str | None, cases: Sequence[str]) -> argparse.ArgumentParser:
+class PrintWords(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        print(*self.const)
+        parser.exit()
+
+
+def parser(
+    name: str, description: str | None, cases: Sequence[str], packages: Sequence[str] = ()
+) -> argparse.ArgumentParser:
     options = argparse.ArgumentParser(prog=f"./dev bench {name}", description=description)
+    options.add_argument(
+        "--packages",
+        action=PrintWords,
+        nargs=0,
+        const=[*packages, PLOT_PACKAGE],
+        default=argparse.SUPPRESS,
+        help="print the Debian packages that it needs beside the lab's, and exit",
+    )
     options.add_argument("--cases", nargs="+", choices=cases, default=cases)
     options.add_argument("--trials", type=positive, default=5, help="default: %(default)s")
     options.add_argument(
@@ -42,8 +61,16 @@ def parser(name: str, description: str | None, cases: Sequence[str]) -> argparse
     return options
 
 
-def new_lab() -> Lab:
-    return Lab(f"{default_name()}-bench{os.getpid()}")
+@contextmanager
+def testbed(hosts: Path | None) -> Iterator[dict[str, Any]]:
+    """While it is open, new labs are on the list's machines. It gives their descriptions."""
+    if hosts:
+        raise LabError("this version cannot use a host list")
+    yield {}
+
+
+def new_lab(suffix: str = "") -> Lab:
+    return Lab(f"{default_name()}-bench{os.getpid()}{suffix}")
 
 
 def summarise(samples: list[float]) -> dict[str, Any]:
@@ -68,16 +95,23 @@ def print_table(rows: list[list[str]]) -> None:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
-def save(options: argparse.Namespace, cases: dict[str, Any]) -> None:
-    machine = {"kernel": platform.release(), "cores": len(os.sched_getaffinity(0))}
+def check_output(path: Path) -> None:
+    """Fails before the trials have taken their time, if their results could not be saved."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise LabError(f"cannot write the file {path}: choose another with --output")
+
+
+def save(options: argparse.Namespace, cases: dict[str, Any], **more: Any) -> None:
     chosen = {name: value for name, value in vars(options).items() if name != "output"}
-    results = {"machine": machine, "options": chosen, "cases": cases}
+    command = shlex.join(["./dev", "bench", Path(sys.argv[0]).stem, *sys.argv[1:]])
+    results = {"machine": machine.describe(), "command": command, "options": chosen, "cases": cases}
     options.output.parent.mkdir(parents=True, exist_ok=True)
-    options.output.write_text(json.dumps(results, indent=2) + "\n")
+    options.output.write_text(json.dumps(results | more, indent=2, default=str) + "\n")
     print(f"\nSaved in {options.output}")
 
 
-def launch(main: Callable[[], None]) -> NoReturn:
+def launch(main: Callable[[], object]) -> NoReturn:
     exit_on_signals()
     try:
         main()

@@ -3,3 +3,7 @@
 
 class LabError(Exception):
     """A failure whose message tells the user all that they need."""
+
+
+class UnavailableError(LabError):
+    """What was asked for cannot be done on these machines."""

@@ -1,6 +1,7 @@
 """A test host: one network namespace, and the processes in it."""
 
 import ctypes
+import glob
 import json
 import os
 import shlex
@@ -13,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 from . import LabError
 from .waiting import wait_for
@@ -48,6 +49,10 @@ def run(*command: Word, stdin: str = "", timeout: float = 60) -> str:
     return done.stdout
 
 
+def read_files(pattern: str) -> list[str]:
+    return [Path(path).read_text() for path in glob.glob(pattern)]
+
+
 def is_running(pid: int) -> bool:
     try:
         return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2][:1] != b"Z"
@@ -72,9 +77,19 @@ def descendants(ancestors: Iterable[int]) -> list[int]:
 class Host:
     name: str
     netns: str
+    # Whether it is on this machine.
+    is_local: ClassVar[bool] = True
 
     def exists(self) -> bool:
         return (NAMESPACES / self.netns).exists()
+
+    def local_netns(self) -> str:
+        """Its namespace, for a program of this machine that enters it by itself."""
+        return self.netns
+
+    def read_files(self, pattern: str) -> list[str]:
+        """The text of each file of its machine whose absolute path matches."""
+        return read_files(pattern)
 
     def create(self) -> None:
         run("ip", "netns", "add", self.netns)
@@ -157,3 +172,11 @@ class Host:
             return not self.signal_processes(signal.SIGKILL) and not any(map(is_running, dying))
 
         wait_for(f"the processes of {self.name} to end", have_ended)
+
+
+@dataclass(frozen=True)
+class Process:
+    """A pid means something only on the machine of its host."""
+
+    host: Host
+    pid: int

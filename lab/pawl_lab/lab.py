@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from . import LabError, agents
 from .control import Control, ControlError, NotListeningError
-from .host import Host, Word, descendants, is_running
+from .host import Host, Process, Word, descendants, is_running
 from .plan import HostPlan, Plan
 from .signals import uninterrupted
 from .waiting import wait_for
@@ -27,6 +27,8 @@ def default_name() -> str:
 class Lab:
     """As a context manager, makes an empty lab and takes it down at the end."""
 
+    is_testbed = False
+
     def __init__(self, name: str) -> None:
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,47}", name):
             raise LabError(f"a lab's name is up to 48 letters, digits, - and _, not {name!r}")
@@ -36,6 +38,7 @@ class Lab:
         self.directory = Path(f"/var/tmp/pawl-lab-{name}")
         self.plan = Plan()
         self._children: list[subprocess.Popen[bytes]] = []
+        self._processes: dict[str, Process] = {}
         self._created = False
 
     def __enter__(self) -> Self:
@@ -144,7 +147,14 @@ class Lab:
                 start_new_session=True,
             )
         self._children.append(child)
+        self._processes[log] = Process(host, child.pid)
         return child
+
+    def process(self, log: str) -> Process:
+        """The one that was last started with this log. A node's log has the node's name."""
+        if log not in self._processes:
+            raise LabError(f"no process was started as '{log}'")
+        return self._processes[log]
 
     def serve(self, host: Host, port: int, log: str, *command: Word) -> None:
         """Starts a server and waits until it listens."""
