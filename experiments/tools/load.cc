@@ -1,10 +1,14 @@
 // pawl-load: the source and the sink of UDP packets through a routed chain. Only a window of them
-// is ever in flight, so none is lost to overload, and the loss of any is an error.
+// is ever in flight, so none is lost to overload, and the loss of any is an error. With a rate, it
+// sends by the clock instead, times each request, and counts what is lost.
 
 #include <fmt/core.h>
 #include <poll.h>
+#include <sys/prctl.h>
 
 #include <algorithm>
+#include <numeric>
+#include <vector>
 
 #include "experiments/tools/link_end.hh"
 #include "experiments/tools/settings.hh"
@@ -15,6 +19,7 @@ namespace pawl::bench {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
 
 constexpr auto usage = R"(usage: pawl-load NAME=VALUE...
   inside, outside   network namespaces
@@ -25,7 +30,21 @@ constexpr auto usage = R"(usage: pawl-load NAME=VALUE...
   replies           for each request
   size              of a frame, from 60 to 1514
   window            the most packets in flight
-  patience          seconds without a packet before it fails)";
+  patience          seconds without a packet before it fails
+Optional:
+  milliseconds      after which it sends no more requests
+  rate              requests a second, evenly spaced, whatever the window)";
+
+// As a JSON object, in microseconds.
+std::string describe(std::vector<Clock::duration> latencies) {
+    std::ranges::sort(latencies);
+    const auto in_us = [](std::chrono::duration<double, std::micro> time) { return time.count(); };
+    const auto at = [&](double share) { return in_us(latencies[share * (latencies.size() - 1)]); };
+    const double mean = in_us(std::reduce(latencies.begin(), latencies.end())) / latencies.size();
+    return fmt::format(
+        R"({{"min": {}, "p50": {}, "p90": {}, "p99": {}, "p99.9": {}, "max": {}, "mean": {}}})",
+        at(0), at(0.5), at(0.9), at(0.99), at(0.999), at(1), mean);
+}
 
 class Load {
   public:
@@ -37,6 +56,8 @@ class Load {
           ip_size_(settings.number("size", ETH_ZLEN, ETH_FRAME_LEN) - EthernetHeader::size),
           window_(settings.number("window", 1 + replies_, 8192)),
           patience_(settings.number("patience", 1)),
+          longest_(settings.has("milliseconds") ? settings.number("milliseconds", 1) : UINT32_MAX),
+          rate_(settings.has("rate") ? settings.number("rate", 1) : 0),
           client_(settings.text("inside"), settings.address("client"),
                   settings.address("inside_router")),
           server_(settings.text("outside"), settings.address("server"),
@@ -58,32 +79,62 @@ class Load {
         }
     }
 
-    void run() {
-        const auto began = Clock::now();
-        const uint64_t each = 1 + replies_;
-        uint64_t sent = 0;
-        for (auto last_heard = began; delivered_ < requests_ * each;) {
-            for (; sent < requests_ && (sent + 1) * each <= delivered_ + window_; ++sent) {
-                send_request(sent % flows_, Kind::load);
-            }
-            const uint64_t before = delivered_;
-            exchange();
-            if (delivered_ != before) last_heard = Clock::now();
-            if (Clock::now() > last_heard + patience_) {
-                throw std::runtime_error(fmt::format("{} packets were lost, and {} delivered",
-                                                     sent * each - delivered_, delivered_));
-            }
-        }
-        const std::chrono::duration<double> elapsed = Clock::now() - began;
-        fmt::print("{{\"delivered\": {}, \"seconds\": {}}}\n", delivered_, elapsed.count());
-    }
+    void run() { rate_ == 0 ? run_windowed() : run_paced(); }
 
   private:
-    enum class Kind : uint8_t { probe, load };  // The payload's first byte.
-    static constexpr size_t udp_size = 8;
+    enum class Kind : uint8_t { probe, load };
+    // The payload is the kind, the time of sending, and zeros.
+    static constexpr size_t kind_at = 8;
+    static constexpr size_t time_at = kind_at + 2;
+    static constexpr size_t zeros_at = time_at + sizeof(uint64_t);
     static constexpr uint32_t ports_per_source = 64;
     static constexpr uint16_t first_port = 10'000;
     static constexpr uint16_t server_port = 9;
+    // What a paced run still lacks after this long a silence is lost.
+    static constexpr auto last_wait = 500ms;
+    static constexpr size_t max_timed = 1 << 24;
+
+    void run_windowed() {
+        const auto began = now_ = Clock::now();
+        const uint64_t each = 1 + replies_;
+        uint64_t sent = 0;
+        for (last_heard_ = began; delivered_ < requests_ * each; exchange()) {
+            if (now_ > last_heard_ + patience_) {
+                throw std::runtime_error(fmt::format("{} packets were lost, and {} delivered",
+                                                     sent * each - delivered_, delivered_));
+            }
+            for (; sent < requests_ && (sent + 1) * each <= delivered_ + window_; ++sent) {
+                send_request(sent % flows_, Kind::load);
+            }
+            if (now_ > began + longest_) requests_ = sent;
+        }
+        fmt::print("{{\"delivered\": {}, \"seconds\": {}}}\n", delivered_,
+                   Seconds(last_heard_ - began).count());
+    }
+
+    // When it is behind, it still reads between bursts, so that no packet waits here to be timed.
+    void run_paced() {
+        check(prctl(PR_SET_TIMERSLACK, 1), "prctl");
+        latencies_.reserve(std::min(requests_, max_timed));
+        const auto began = now_ = Clock::now();
+        uint64_t sent = 0;
+        const auto due = [&] { return began + std::chrono::nanoseconds(1s) * sent / rate_; };
+        while (sent < requests_ && now_ <= began + longest_) {
+            const uint64_t most = std::min(requests_, sent + LinkEnd::burst);
+            for (; sent < most && due() <= now_; ++sent) send_request(sent % flows_, Kind::load);
+            exchange(due());
+        }
+        const auto ended = now_;
+        const uint64_t expected = sent * (1 + replies_);
+        while (delivered_ < expected && now_ < std::max(ended, last_heard_) + last_wait) exchange();
+        if (latencies_.empty()) throw std::runtime_error("no packet was delivered");
+        fmt::print(
+            "{{\"delivered\": {}, \"seconds\": {}, \"sent\": {}, \"sending_seconds\": {}, "
+            "\"lost\": {}, \"latency_us\": {}}}\n",
+            delivered_, Seconds(std::max(ended, last_heard_) - began).count(), sent,
+            Seconds(ended - began).count(), expected - std::min(expected, delivered_),
+            describe(std::move(latencies_)));
+    }
 
     void send(LinkEnd& end, const Endpoint& from, const Endpoint& to, Kind kind) const {
         const MutableBytes ip = end.add(ip_size_);
@@ -95,9 +146,10 @@ class Load {
         store<uint16_t>(udp, 0, from.port);
         store<uint16_t>(udp, 2, to.port);
         store<uint16_t>(udp, 4, udp.size());
-        udp[udp_size] = static_cast<uint8_t>(kind);
-        // With a checksum, which a NAT has to adjust. The rest of the payload is zeros.
-        const uint16_t checksum = header.pseudo_header().add(udp.first(udp_size + 2)).finish();
+        udp[kind_at] = static_cast<uint8_t>(kind);
+        store<uint64_t>(udp, time_at, now_.time_since_epoch().count());
+        // With a checksum, which a NAT has to adjust.
+        const uint16_t checksum = header.pseudo_header().add(udp.first(zeros_at)).finish();
         store<uint16_t>(udp, 6, checksum == 0 ? 0xffff : checksum);
     }
 
@@ -107,32 +159,46 @@ class Load {
         send(client_, from, {server_.address(), server_port}, kind);
     }
 
-    // Calls visit(packet, kind) for each packet of ours that has reached `end`.
+    // Calls visit(packet, kind) for each packet of this run that has reached `end`.
     void receive(LinkEnd& end, auto visit) {
         end.receive([&](Bytes bytes) {
             const auto ip = IpView::parse(bytes);
             if (!ip || ip->protocol != IpView::udp || ip->packet.size() != ip_size_) return;
-            if (ip->transport.size() <= udp_size) return;
-            const Kind kind{ip->transport[udp_size]};
+            if (ip->transport.size() < zeros_at || sent_at(*ip) < started_) return;
+            const Kind kind{ip->transport[kind_at]};
             delivered_ += kind == Kind::load;
             visit(*ip, kind);
         });
     }
+    static Clock::time_point sent_at(const IpView& ip) {
+        return Clock::time_point(Clock::duration(load<uint64_t>(ip.transport, time_at)));
+    }
 
-    void exchange() {
+    void answer(const IpView& ip, Kind kind) {
+        if (rate_ != 0 && kind == Kind::load && latencies_.size() < max_timed) {
+            latencies_.push_back(Clock::now() - sent_at(ip));
+        }
+        for (uint64_t left = kind == Kind::load ? replies_ : 1; left > 0; --left) {
+            send(server_, {ip.destination, server_port}, {ip.source, ip.source_port()}, kind);
+        }
+    }
+
+    // Sends what is queued, and takes what arrives first, if that is by `until`.
+    void exchange(Clock::time_point until = Clock::now() + 5ms) {
         client_.flush();
         server_.flush();
         std::array<pollfd, 2> ends = {{{client_.fd(), POLLIN, 0}, {server_.fd(), POLLIN, 0}}};
-        poll(ends.data(), ends.size(), 5);
+        const timespec timeout = to_timeout(until - Clock::now());
+        ppoll(ends.data(), ends.size(), &timeout, nullptr);
+        const uint64_t before = delivered_;
         if (ends[0].revents != 0) {
             receive(client_, [&](const IpView&, Kind) { probe_answered_ = true; });
         }
-        if (ends[1].revents == 0) return;
-        receive(server_, [&](const IpView& ip, Kind kind) {
-            for (uint64_t left = kind == Kind::load ? replies_ : 1; left > 0; --left) {
-                send(server_, {ip.destination, server_port}, {ip.source, ip.source_port()}, kind);
-            }
-        });
+        if (ends[1].revents != 0) {
+            receive(server_, [&](const IpView& ip, Kind kind) { answer(ip, kind); });
+        }
+        now_ = Clock::now();
+        if (delivered_ != before) last_heard_ = now_;
     }
 
     uint32_t sources_;
@@ -142,10 +208,16 @@ class Load {
     size_t ip_size_;
     uint64_t window_;
     std::chrono::seconds patience_;
+    std::chrono::milliseconds longest_;
+    uint64_t rate_;
     LinkEnd client_;
     LinkEnd server_;
     bool probe_answered_ = false;
     uint64_t delivered_ = 0;
+    const Clock::time_point started_ = Clock::now();
+    Clock::time_point now_ = started_;
+    Clock::time_point last_heard_ = started_;
+    std::vector<Clock::duration> latencies_;
 };
 
 }  // namespace

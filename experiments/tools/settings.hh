@@ -12,7 +12,7 @@
 
 namespace pawl::bench {
 
-// NAME=VALUE words, all of them required.
+// NAME=VALUE words, each required unless the caller first asks has().
 class Settings {
   public:
     Settings(std::span<char*> words, std::string_view usage) : usage_(usage) {
@@ -22,6 +22,7 @@ class Settings {
         }
     }
 
+    bool has(const std::string& name) const { return values_.contains(name); }
     std::string text(const std::string& name) const {
         const auto found = values_.find(name);
         if (found == values_.end()) refuse(name);
