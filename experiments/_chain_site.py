@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from pawl_lab import LabError, chain, paths
 from pawl_lab.control import ControlError
@@ -19,6 +20,8 @@ CLIENT, SERVER, SOURCES = "10.77.0.200", "10.79.0.200", "100.64.0.1"
 # Enough addresses for a million flows, each with a port of its own.
 NAT_POOL = "10.79.0.64/27"
 NAT = f"SimpleNAT({NAT_POOL})"
+MONITOR = "FTCMonitor"
+FIREWALL = "FTCFirewall(allow src net 100.64.0.0/10, deny all)"
 
 GATEWAYS = {
     "inside": f"ADDRESS {chain.INSIDE}/24, GATEWAY {CLIENT}",
@@ -46,34 +49,57 @@ def replicated_pipeline(boxes: Sequence[str]) -> str:
     return preamble() + ";\n".join(lines)
 
 
-def plain_pipeline(boxes: Sequence[str], position: int) -> str:
-    """The same middlebox and gateways. Between nodes, a frame only gets new Ethernet addresses."""
+def plain_pipeline(boxes: Sequence[str], position: int, spread: str = "") -> str:
     box = f"box{position}"
-    lines = [f"{box} :: {boxes[position]}"]
-    hops: list[str] = []
+    return preamble() + ";\n".join(
+        [f"{box} :: {boxes[position]}", *plain_wiring(box, position, len(boxes), spread)]
+    )
+
+
+def plain_wiring(
+    box: str, position: int, length: int, spread: str = "", third: str = ""
+) -> list[str]:
+    """A chain's gateways. Between nodes, a frame only gets new Ethernet addresses.
+
+    `spread` goes after each device. `third` is the address of the peer of the box's port 2.
+    """
+    own = plain_mac(position)
+    lines: list[str] = []
+    peers: list[str] = []
     # Packets from a side enter the middlebox by one port, and those for it leave by the other.
     for port, side, neighbour in ((0, "inside", position - 1), (1, "outside", position + 1)):
-        if 0 <= neighbour < len(boxes):
-            own, other = plain_mac(position), plain_mac(neighbour)
-            lines.append(f"hops [{len(hops)}] -> [{port}] {box}")
+        if 0 <= neighbour < length:
+            other = plain_mac(neighbour)
+            lines.append(f"hops [{len(peers)}] -> [{port}] {box}")
             lines.append(
                 f"{box} [{1 - port}] -> Strip(14) -> EtherEncap(0x0800, {own}, {other}) -> ring"
             )
-            hops.append(f"0/{own}{other}".replace(":", ""))
+            peers.append(other)
         else:
             device = DEVICES[side]
             lines.append(f"{side} :: FTCGateway({GATEWAYS[side]})")
-            lines.append(f"PawlFromDevice({device}, CLAIM {side}) -> {side} -> [{port}] {box}")
+            lines.append(
+                f"PawlFromDevice({device}, CLAIM {side}){spread} -> {side} -> [{port}] {box}"
+            )
             lines.append(f"{box} [{1 - port}] -> [1] {side} [1] -> PawlToDevice({device})")
-    if hops:
-        lines.insert(0, f"PawlFromDevice($RING_DEV) -> hops :: Classifier({', '.join(hops)})")
-        lines.insert(0, "ring :: PawlToDevice($RING_DEV)")
-    return preamble() + ";\n".join(lines)
+    if third:
+        lines.append(f"hops [{len(peers)}] -> [2] {box} [2] -> ring")
+        peers.append(third)
+    return [*plain_ring(own, peers, spread), *lines] if peers else lines
 
 
-def plain_mac(position: int) -> str:
+def plain_ring(own: str, peers: Sequence[str], spread: str) -> list[str]:
+    """`hops` has an output for the frames of each peer, and `ring` sends."""
+    patterns = ", ".join(f"0/{own}{peer}".replace(":", "") for peer in peers)
+    return [
+        "ring :: PawlToDevice($RING_DEV)",
+        f"PawlFromDevice($RING_DEV, PROMISC true){spread} -> hops :: Classifier({patterns})",
+    ]
+
+
+def plain_mac(number: int) -> str:
     """Not the device's own, so that the node's kernel ignores the frames, as it does a ring's."""
-    return f"02:20:00:00:00:{position:02x}"
+    return f"02:20:00:00:00:{number:02x}"
 
 
 @dataclass(frozen=True)
@@ -84,6 +110,8 @@ class Traffic:
     size: int = 256
     window: int = 256
     patience: int = 20
+    milliseconds: int | None = None  # After which no more requests are sent.
+    rate: int | None = None  # Requests a second, whatever the window.
 
 
 class Site:
@@ -96,9 +124,9 @@ class Site:
         self._settings = Settings.parse(words)
         chain.add_endpoints(lab, self._settings)
 
-    def start_plain(self, boxes: Sequence[str]) -> None:
+    def start_plain(self, boxes: Sequence[str], spread: str = "") -> None:
         for position in range(len(boxes)):
-            self.add_node(plain_pipeline(boxes, position))
+            self.add_node(plain_pipeline(boxes, position, spread))
 
     def start_replicated(self, pipeline: str) -> None:
         self._settings["KEYFILE"] = str(make_key(self.lab))
@@ -111,24 +139,41 @@ class Site:
 
     def send(self, traffic: Traffic) -> int:
         """Returns the number of packets delivered, which is all of them, or else it fails."""
+        return int(self.offer(traffic)["delivered"])
+
+    def offer(self, traffic: Traffic) -> dict[str, Any]:
+        """Returns pawl-load's report. Traffic with a rate may lose packets."""
         words = asdict(traffic) | {
-            "inside": self.lab.host("client").netns,
-            "outside": self.lab.host("server").netns,
+            "inside": self.lab.host("client").local_netns(),
+            "outside": self.lab.host("server").local_netns(),
             "client": CLIENT,
             "server": SERVER,
             "sources": SOURCES,
             "inside_router": chain.INSIDE,
             "outside_router": chain.OUTSIDE,
         }
-        arguments = [f"{name}={value}" for name, value in words.items()]
+        arguments = [f"{name}={value}" for name, value in words.items() if value is not None]
         output = run(paths.pawl().with_name("pawl-load"), *arguments, timeout=3600)
-        return int(json.loads(output)["delivered"])
+        return dict(json.loads(output))
+
+    def expect_protection(self, packets: int) -> None:
+        for node in self.lab.plan.ring:
+            status = self.lab.control(node).status()
+            counters, is_head = status["counters"], status["role"] == "primary"
+            worked = counters["transactions"] >= packets if is_head else counters["logs_replicated"]
+            if not worked or not status["protected"]:
+                raise LabError(f"{node} did not protect the traffic: {status}")
 
     def add_node(self, pipeline: str) -> str:
-        lab = self.lab
-        file = lab.directory / f"node{len(self.pids) + 1}.click"
+        return self.power_on(self.wire_node(pipeline))
+
+    def wire_node(self, pipeline: str) -> str:
+        file = self.lab.directory / f"node{len(self.lab.nodes()) + 1}.click"
         file.write_text(pipeline)
-        name = chain.add_node(lab, self._program, file, self._settings)
+        return chain.add_node(self.lab, self._program, file, self._settings)
+
+    def power_on(self, name: str) -> str:
+        lab = self.lab
         process = lab.spawn(lab.host(name), name, *lab.plan.hosts[name].command)
         self.pids[name] = process.pid
 
@@ -139,5 +184,5 @@ class Site:
                 return bool(lab.control(name).read("version"))
             return False
 
-        wait_for(f"{name} to start", answers, 60)
+        wait_for(f"{name} to start", answers, 60, interval=0.002)
         return name
