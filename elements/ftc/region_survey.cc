@@ -96,13 +96,14 @@ class Survey {
 }  // namespace
 
 int survey_region(const Element& region, pawl::StateHost& host,
-                  const std::set<const Element*>& excused, ErrorHandler* errh) {
+                  const std::set<const Element*>& excused, ErrorHandler* errh, int way_out) {
     Survey survey(host, excused, errh);
     std::set<const Element*> seen{&region};
     std::vector<const Element*> pending{&region};
     for (size_t next = 0; next < pending.size(); ++next) {
         const Element* from = pending[next];
         for (int port = 0; port < from->noutputs(); ++port) {
+            if (from == &region && port == way_out) continue;
             Element* element = from->output(port).element();
             if (element != nullptr && seen.insert(element).second && survey.admit(*element)) {
                 pending.push_back(element);

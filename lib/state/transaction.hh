@@ -87,6 +87,12 @@ class Transaction {
         return outcome_ == Outcome::committed;
     }
     uint64_t wounds() const { return wounds_; }
+    // For a CommitLog. Calls visit(index, wrote) for each partition that it holds, in order of use.
+    void for_each_access(auto visit) const {
+        for (const auto& [partition, version] : locks_) {
+            visit(partition - &store_->partition(0), partition->version != version);
+        }
+    }
 
   private:
     struct Lock {
