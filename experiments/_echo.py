@@ -34,8 +34,8 @@ class Echo:
         service: tuple[str, int] = (pair.VIP, 80),
     ) -> None:
         self._settings = {
-            "client": client.netns,
-            "server": server.netns,
+            "client": client.local_netns(),
+            "server": server.local_netns(),
             "source": source,
             "address": service[0],
             "port": service[1],

@@ -14,13 +14,27 @@ from typing import Any, NoReturn
 from pawl_lab import LabError, machine, paths
 from pawl_lab.lab import Lab, default_name
 from pawl_lab.signals import exit_on_signals
+from pawl_lab.testbed import TestbedLab, connect
+from pawl_lab.testbed_machine import Machine
 
 PLOT_PACKAGE = "python3-matplotlib"
+
+# Those of the testbed that is open.
+_machines: dict[str, Machine] = {}
 
 
 def positive(text: str) -> int:
     if (number := int(text)) < 1:
         raise argparse.ArgumentTypeError("must be at least 1")
+    return number
+
+
+def between(least: int, most: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not least <= int(text) <= most:
+            raise argparse.ArgumentTypeError(f"must be from {least} to {most}")
+        return int(text)
+
     return number
 
 
@@ -64,13 +78,27 @@ def parser(
 @contextmanager
 def testbed(hosts: Path | None) -> Iterator[dict[str, Any]]:
     """While it is open, new labs are on the list's machines. It gives their descriptions."""
-    if hosts:
-        raise LabError("this version cannot use a host list")
-    yield {}
+    if not hosts:
+        yield {}
+        return
+    with connect(hosts) as machines:
+        commit = machine.describe()["commit"]
+        for one in machines.values():
+            if one.description["commit"] != commit:
+                print(f"Note: the checkout on {one.entry} is not at this one's commit")
+        _machines.update(machines)
+        try:
+            yield {
+                name: {"ssh": one.entry.ssh, "interfaces": one.entry.interfaces} | one.description
+                for name, one in machines.items()
+            }
+        finally:
+            _machines.clear()
 
 
 def new_lab(suffix: str = "") -> Lab:
-    return Lab(f"{default_name()}-bench{os.getpid()}{suffix}")
+    name = f"{default_name()}-bench{os.getpid()}{suffix}"
+    return TestbedLab(name, _machines) if _machines else Lab(name)
 
 
 def summarise(samples: list[float]) -> dict[str, Any]:
@@ -102,12 +130,16 @@ def check_output(path: Path) -> None:
         raise LabError(f"cannot write the file {path}: choose another with --output")
 
 
-def save(options: argparse.Namespace, cases: dict[str, Any], **more: Any) -> None:
+def write(options: argparse.Namespace, cases: dict[str, Any], **more: Any) -> None:
     chosen = {name: value for name, value in vars(options).items() if name != "output"}
     command = shlex.join(["./dev", "bench", Path(sys.argv[0]).stem, *sys.argv[1:]])
     results = {"machine": machine.describe(), "command": command, "options": chosen, "cases": cases}
     options.output.parent.mkdir(parents=True, exist_ok=True)
     options.output.write_text(json.dumps(results | more, indent=2, default=str) + "\n")
+
+
+def save(options: argparse.Namespace, cases: dict[str, Any], **more: Any) -> None:
+    write(options, cases, **more)
     print(f"\nSaved in {options.output}")
 
 

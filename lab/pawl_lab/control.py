@@ -35,14 +35,14 @@ class Control:
 
     def read(self, handler: str, parameter: str = "") -> str:
         verb, value = ("READDATA", parameter.encode()) if parameter else ("READ", None)
-        return self._call(verb, handler, value).decode(errors="replace").removesuffix("\n")
+        return self.call(verb, handler, value).decode(errors="replace").removesuffix("\n")
 
     def write(self, handler: str, value: bytes) -> None:
-        self._call("WRITEDATA", handler, value)
+        self.call("WRITEDATA", handler, value)
 
     def can_read(self, handler: str) -> bool:
         try:
-            self._call("CHECKREAD", handler)
+            self.call("CHECKREAD", handler)
         except RefusedError:
             return False
         return True
@@ -69,7 +69,8 @@ class Control:
             return self.read(f"{name}.pipeline_metrics")
         raise ControlError(f"{self.path}: no element of the pipeline has metrics")
 
-    def _call(self, verb: str, handler: str, value: bytes | None = None) -> bytes:
+    def call(self, verb: str, handler: str, value: bytes | None = None) -> bytes:
+        """One command of the protocol, and the data of its reply."""
         if not handler or not handler.isprintable() or " " in handler:
             raise ControlError(f"{handler!r} is not a handler name")
         request = f"{verb} {handler}".encode()

@@ -84,6 +84,9 @@ class Lab:
             wait_for("the lab's processes to end", lambda: not any(map(is_running, dying)))
             shutil.rmtree(self.directory)
 
+    def require_own_switch(self) -> None:
+        """Fails on a testbed, whose switches are the user's."""
+
     def publish(self, **facts: str) -> None:
         self.plan.facts.update(facts)
         self._save()
@@ -364,13 +367,16 @@ class Lab:
         else:
             # Open vSwitch's userspace datapath neither segments nor completes checksums.
             host.run("ethtool", "--offload", device, "tx", "off")
+        self._bring_up(host, device, network, address)
+        self.wait_for_link(host, device, switch)
+
+    def _bring_up(self, host: Host, device: str, network: str, address: str) -> None:
         addressing = [f"address add {address} dev {device}"] if address else []
         if ipv6 := self.plan.hosts[host.name].ipv6_addresses.get(network):
             # The link-local address, too, is then usable at once.
             host.sysctl(f"net.ipv6.conf.{device}.accept_dad", 0)
             addressing.append(f"address add {ipv6} dev {device} nodad")
         host.ip(*addressing, f"link set dev {device} up")
-        self.wait_for_link(host, device, switch)
 
     def wait_for_link(self, host: Host, device: str, switch: Host) -> None:
         port = self.port(host.name, device)

@@ -42,6 +42,7 @@ class Switch:
 
     def create(self, controllers: Sequence[str]) -> None:
         """Starts a switch with no ports and no rules. Each controller is ADDR:PORT."""
+        self.lab.require_own_switch()
         plan = HostPlan({MANAGEMENT: f"10.78.0.{240 + self.number}/24"}).without_ipv6()
         self.lab.add_host(self.name, plan)
         self.home.mkdir()

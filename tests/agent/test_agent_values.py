@@ -41,7 +41,7 @@ def test_text_arrives_as_it_was_sent(make_agent, program):
     agent.start("n", spec("echo", settings))
     control = agent.control("n")
     for index, text in enumerate(texts):
-        assert control._call("READ", f"echo{index}/inner/source.data") == text.encode()
+        assert control.call("READ", f"echo{index}/inner/source.data") == text.encode()
 
 
 def test_a_rule_is_one_rule_or_is_refused(make_agent, program):
