@@ -4,7 +4,10 @@ import argparse
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+if TYPE_CHECKING:
+    from _sweep import Sweep
 
 # A value of the swept parameter. Numbers are plotted as lines, and words as bars.
 Point = int | float | str
@@ -89,6 +92,8 @@ class Case:
     trials: int | None = None
     # If given, it is open while one system goes through all points, for them to share a lab.
     setup: Callable[[Trial], AbstractContextManager[Any]] | None = None
+    # Gives entries for `cases` in the saved results, from a point at which all systems have run.
+    entries: Callable[["Sweep", Any], Mapping[str, Any]] = lambda *_: {}
 
     def baselines(self) -> tuple[str, ...]:
         return (self.baseline,) if isinstance(self.baseline, str) else self.baseline

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-import _report as report
+import _runner as runner
 from _echo import PORT, Echo
 from pawl_lab import LabError, ctl_switchover, pair, paths
 from pawl_lab.lab import SWITCH, Lab
@@ -95,9 +95,5 @@ class Site:
 
 @contextmanager
 def new_site(words: list[str], idle: int = 0) -> Iterator[Site]:
-    with report.new_lab() as lab, ExitStack() as stack:
-        try:
-            yield Site(lab, stack, words, idle)
-        except LabError as error:
-            logs = (f"{log.name}:\n{log.read_text()}" for log in lab.directory.glob("*.log"))
-            raise LabError("\n".join([str(error), *sorted(logs)])) from error
+    with runner.new_lab() as lab, ExitStack() as stack:
+        yield Site(lab, stack, words, idle)

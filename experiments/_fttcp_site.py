@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-import _report as report
+import _runner as runner
 from pawl_lab import LabError, fttcp, pair, paths
 from pawl_lab.lab import SWITCH, Lab
 from pawl_lab.settings import Settings
@@ -99,9 +99,5 @@ def _exchange(connection: socket.socket) -> float:
 
 @contextmanager
 def new_site(words: list[str]) -> Iterator[Site]:
-    with report.new_lab() as lab:
-        try:
-            yield Site(lab, words)
-        except LabError as error:
-            logs = (f"{log.name}:\n{log.read_text()}" for log in lab.directory.glob("*.log"))
-            raise LabError("\n".join([str(error), *sorted(logs)])) from error
+    with runner.new_lab() as lab:
+        yield Site(lab, words)

@@ -5,7 +5,8 @@ import os
 from functools import partial
 
 import proxy
-from _functions import Case, Result, race
+from _functions import Cases, race
+from _runner import Case
 from pawl_lab import nginx, pair
 from pawl_lab.lab import Lab
 from pawl_lab.scenarios import balancer
@@ -49,12 +50,12 @@ def try_haproxy(headers: tuple[str, ...], lab: Lab, options: argparse.Namespace)
     return proxy.run_wrk(lab, options.seconds, headers)
 
 
-def compare(name: str, headers: tuple[str, ...], options: argparse.Namespace) -> list[Result]:
+def compare(name: str, headers: tuple[str, ...], _: argparse.Namespace) -> list[Case]:
     pawl, haproxy = partial(try_pawl, headers), partial(try_haproxy, headers)
-    return [race(name, "k requests/s", TARGET, {"haproxy": haproxy, "pawl": pawl}, options)]
+    return [race(name, "k requests/s", TARGET, {"haproxy": haproxy, "pawl": pawl})]
 
 
-CASES: dict[str, Case] = {
+CASES: Cases = {
     "balancer": partial(compare, "balancer", ()),
     "balancer-short": partial(compare, "balancer-short", ("-H", "Connection: close")),
 }

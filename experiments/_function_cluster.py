@@ -3,14 +3,16 @@
 import argparse
 import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 import _report as report
+import _runner as runner
 from _echo import PORT, Echo
 from _failover_site import CLIENT, lengthen_sync_link
-from _functions import Case, Result
+from _functions import Cases, Result, as_entries
 from _meters import cpu_ns
+from _runner import Case, Measure, Point, Sweep, Target
 from pawl_lab import LabError, cluster, pair
 from pawl_lab.ctl_migrate import migrate
 from pawl_lab.lab import Lab
@@ -25,6 +27,7 @@ WATCH_SECONDS = 0.3
 BUSY = 64
 # The offered load is the same for any number of nodes: about 40 MB/s in all.
 STREAMS, WRITE_SIZE, WRITE_PAUSE = 96, 1 << 16, 0.3
+NODES = {"one": 1, "three": 3}
 
 Figures = dict[str, float]
 
@@ -32,7 +35,7 @@ Figures = dict[str, float]
 @contextmanager
 def new_cluster(options: argparse.Namespace, *words: str) -> Iterator[Lab]:
     settings = Settings.parse([*words, f"BACKEND={pair.SERVER}:{PORT}", *options.settings])
-    with report.new_lab() as lab:
+    with runner.new_lab() as lab:
         cluster.add_endpoints(lab, settings)
         cluster.add_nodes(lab, settings, "hatcp/cluster.click")
         yield lab
@@ -117,7 +120,7 @@ def load_trial(nodes: int, options: argparse.Namespace) -> Figures:
         traffic.send(ENDLESS)
         traffic.connect((pair.VIP, 80), STREAMS)
         traffic.wait_fresh_bytes()
-        meters = [stack.enter_context(cpu_ns(*lab.host(node).processes())) for node in lab.nodes()]
+        meters = [stack.enter_context(cpu_ns(lab.process(node))) for node in lab.nodes()]
         with undisturbed(lab):
             before, began = cluster.counts(lab, "bytes_received"), [read() for read in meters]
             time.sleep(options.seconds)
@@ -128,50 +131,59 @@ def load_trial(nodes: int, options: argparse.Namespace) -> Figures:
     return {"share": max(payloads) / sum(payloads), "cpu": busiest / sum(payloads)}
 
 
-def repeat(
-    name: str, trial: Callable[[], Figures], options: argparse.Namespace
-) -> dict[str, list[float]]:
-    samples: dict[str, list[float]] = {}
-    for number in range(1, options.trials + 1):
-        figures = trial()
-        for key, value in figures.items():
-            samples.setdefault(key, []).append(value)
-        print(f"trial {number}, {name}: {', '.join(f'{k} {v:.2f}' for k, v in figures.items())}")
-    return samples
-
-
-def migration_pause(options: argparse.Namespace) -> list[Result]:
-    name = "migration-pause"
-    samples = repeat(name, lambda: pause_trial(options), options)
-    longest, link = report.spread(samples["longest"], 2), statistics.median(samples["link"])
+def pause_results(sweep: Sweep, point: Point) -> list[Result]:
+    samples = sweep.samples["pawl", point]
+    longest, link = report.spread(samples["longest"], 2), sweep.median("link")
     measured = f"{longest} round trips of {link:.1f} ms, the longest of {MOVES} moves"
-    is_met = statistics.median(samples["longest"]) <= PAUSE_TARGET
-    return [Result(name, measured, f"at most {PAUSE_TARGET}", is_met, samples)]
+    return [Result(sweep.case.name, measured, f"at most {PAUSE_TARGET}", sweep.is_met(), samples)]
 
 
-def migration_busy(options: argparse.Namespace) -> list[Result]:
-    name = "migration-busy"
-    samples = repeat(name, lambda: busy_trial(options), options)
+def busy_results(sweep: Sweep, point: Point) -> list[Result]:
+    samples = sweep.samples["pawl", point]
     timeouts, taken = sum(samples["timeouts"]), report.spread(samples["milliseconds"], 0)
     measured = f"{timeouts:.0f} timeouts in all; {BUSY // 2} of {BUSY} moved in {taken} ms"
-    return [Result(name, measured, "no timeout", timeouts == 0, samples)]
+    return [Result(sweep.case.name, measured, "no timeout", sweep.is_met(), samples)]
 
 
-def cluster_load(options: argparse.Namespace) -> list[Result]:
-    one = repeat("cluster-load, 1 node", lambda: load_trial(1, options), options)
-    three = repeat("cluster-load, 3 nodes", lambda: load_trial(3, options), options)
-
-    def compare(key: str, unit: str) -> Result:
-        few, many = one[key], three[key]
-        measured = f"{report.spread(few, 2)} alone, {report.spread(many, 2)} among three, {unit}"
-        is_met = statistics.median(many) < statistics.median(few)
-        return Result(f"cluster-{key}", measured, "falls", is_met, {"one": few, "three": many})
-
-    return [compare("share", "of the payload"), compare("cpu", "ms for each MB")]
+def load_results(sweep: Sweep, _: Point) -> Iterator[Result]:
+    for measure in sweep.case.measures:
+        samples = {system: sweep.values(measure.name, system) for system in NODES}
+        few, many = (report.spread(values, 2) for values in samples.values())
+        measured = f"{few} alone, {many} among three, {measure.unit}"
+        is_met = all(met for *_, met in sweep.verdicts(measure.name, "three"))
+        yield Result(f"cluster-{measure.name}", measured, "falls", is_met, samples)
 
 
-CASES: dict[str, Case] = {
-    "migration-pause": migration_pause,
-    "migration-busy": migration_busy,
-    "cluster-load": cluster_load,
+PAUSE = Case(
+    "migration-pause",
+    lambda run: pause_trial(run.options),
+    [
+        Measure("longest", "round trips"),
+        Measure("median", "round trips"),
+        Measure("link", "ms", is_detail=True),
+    ],
+    targets=[Target("longest", at_most=PAUSE_TARGET)],
+    entries=as_entries(pause_results),
+)
+UNDER_LOAD = Case(
+    "migration-busy",
+    lambda run: busy_trial(run.options),
+    [Measure("timeouts", "", 0), Measure("milliseconds", "", 0)],
+    targets=[Target("timeouts", at_most=0, in_every_trial=True)],
+    entries=as_entries(busy_results),
+)
+SHARING = Case(
+    "cluster-load",
+    lambda run: load_trial(NODES[run.system], run.options),
+    [Measure("share", "of the payload"), Measure("cpu", "ms for each MB")],
+    list(NODES),
+    baseline="one",
+    targets=[Target(name, under=1, of="baseline") for name in ("share", "cpu")],
+    entries=as_entries(load_results),
+)
+
+CASES: Cases = {
+    PAUSE.name: lambda _: [PAUSE],
+    UNDER_LOAD.name: lambda _: [UNDER_LOAD],
+    SHARING.name: lambda _: [SHARING],
 }

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import proxy
-from _functions import Case, Result, race
+from _functions import Cases, race
+from _runner import Case
 from pawl_lab import LabError, nginx, pair
 from pawl_lab.lab import Lab
 from pawl_lab.scenarios import socks
@@ -78,15 +79,15 @@ def try_rival(name: str, load: Load, lab: Lab, options: argparse.Namespace) -> f
     return load(lab, options.seconds)
 
 
-def compare(name: str, unit: str, load: Load, options: argparse.Namespace) -> list[Result]:
+def compare(name: str, unit: str, load: Load, _: argparse.Namespace) -> list[Case]:
     rivals = {rival: partial(try_rival, rival, load) for rival in ("dante", "microsocks")}
-    return [race(name, unit, TARGET, {"pawl": partial(try_pawl, load), **rivals}, options)]
+    return [race(name, unit, TARGET, {"pawl": partial(try_pawl, load), **rivals})]
 
 
 # proxychains blocks in each handshake, and fails now and then when threads share it.
 short = partial(requests, processes=16, headers=("-H", "Connection: close"))
 
-CASES: dict[str, Case] = {
+CASES: Cases = {
     name: partial(compare, name, unit, load)
     for name, unit, load in (
         ("socks-bulk", "Gbit/s", bulk),

@@ -1,63 +1,67 @@
 """What the cases of the benchmarks `functions`, `splice`, `fttcp` and `trods` share."""
 
 import argparse
-import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 import _report as report
+import _runner as runner
+from _runner import Case, Measure, Point, Sweep, Target, Trial
 from pawl_lab.lab import Lab
+
+# For each word of --cases. The options have `seconds` and `settings`.
+Cases = dict[str, Callable[[argparse.Namespace], list[Case]]]
+# Fills an empty lab, and measures it once.
+Attempt = Callable[[Lab, argparse.Namespace], float]
 
 
 @dataclass(frozen=True)
 class Result:
-    """One row of the table. `samples` holds the raw figures, for the saved results."""
+    """One of the saved results' `cases`: a finding in words, and the raw figures."""
 
     name: str
     measured: str
-    target: str
-    is_met: bool
+    target: str = ""
+    is_met: bool = True
     samples: dict[str, list[float]] = field(default_factory=dict)
 
 
-# The options have `trials`, `seconds` and `settings`.
-Case = Callable[[argparse.Namespace], list[Result]]
-# Fills an empty lab, and measures it once.
-Trial = Callable[[Lab, argparse.Namespace], float]
+def as_entries(
+    results: Callable[[Sweep, Any], Iterable[Result]],
+) -> Callable[[Sweep, Any], dict[str, Any]]:
+    return lambda sweep, point: {result.name: asdict(result) for result in results(sweep, point)}
 
 
-def race(
-    name: str, unit: str, target: float, trials: dict[str, Trial], options: argparse.Namespace
-) -> Result:
-    """Compares "pawl" with the fastest of the others. They take turns to go first."""
-    samples: dict[str, list[float]] = {contender: [] for contender in trials}
-    order = list(trials)
-    for number in range(1, options.trials + 1):
-        for contender in order:
-            with report.new_lab() as lab:
-                samples[contender].append(trials[contender](lab, options))
-            print(f"trial {number}, {name}, {contender}: {samples[contender][-1]:.2f} {unit}")
-        order.append(order.pop(0))
-    medians = {contender: statistics.median(values) for contender, values in samples.items()}
-    rival = max((other for other in medians if other != "pawl"), key=medians.__getitem__)
-    ratio = medians["pawl"] / medians[rival]
-    ours, theirs = (report.spread(samples[contender], 2) for contender in ("pawl", rival))
-    measured = f"{ratio:.2f}x: {ours} against {rival}'s {theirs} {unit}"
-    return Result(name, measured, f"{target:.1f}x", ratio >= target, samples)
+def comparison(sweep: Sweep, name: str, system: str = "pawl", point: Point = "") -> str:
+    """A measure's ratio to the baseline, and the two figures behind it."""
+    (measure,) = (one for one in sweep.case.measures if one.name == name)
+    rival = sweep.best_baseline(name, point) or system
+    ours, theirs = (
+        report.spread(sweep.values(name, one, point), measure.digits) for one in (system, rival)
+    )
+    ratio = sweep.ratio(name, system, point)
+    figures = f"{ours} against {rival}'s {theirs} {measure.unit}"
+    return figures if ratio is None else f"{ratio:.2f}x: {figures}"
 
 
-def run_cases(benchmark: str, description: str | None, cases: dict[str, Case]) -> None:
-    parser = report.parser(benchmark, description, list(cases))
-    parser.add_argument("--seconds", type=report.positive, default=5, help="default: %(default)s")
-    options = parser.parse_args()
-    print_results(options, [result for name in options.cases for result in cases[name](options)])
+def race(name: str, unit: str, target: float, attempts: Mapping[str, Attempt]) -> Case:
+    """Compares "pawl" with the fastest of the others."""
 
+    def trial(run: Trial) -> dict[str, float]:
+        with runner.new_lab() as lab:
+            return {"rate": attempts[run.system](lab, run.options)}
 
-def print_results(options: argparse.Namespace, results: list[Result]) -> None:
-    """Also saves them."""
-    rows = [
-        [r.name, r.measured, r.target and f"{r.target}, {report.verdict(r.is_met)}"]
-        for r in results
-    ]
-    report.print_table([["case", "measured", "target"], *rows])
-    report.save(options, {result.name: asdict(result) for result in results})
+    def results(sweep: Sweep, _: Point) -> list[Result]:
+        samples = {system: sweep.values("rate", system) for system in attempts}
+        return [Result(name, comparison(sweep, "rate"), f"{target:.1f}x", sweep.is_met(), samples)]
+
+    return Case(
+        name,
+        trial,
+        [Measure("rate", unit)],
+        list(attempts),
+        baseline=tuple(system for system in attempts if system != "pawl"),
+        targets=[Target("rate", at_least=target, of="baseline")],
+        entries=as_entries(results),
+    )

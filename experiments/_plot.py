@@ -15,6 +15,10 @@ MARKERS = "osD^vPX*"
 # Values that span this factor get a logarithmic axis.
 WIDE_POINTS, WIDE_VALUES = 16, 100
 
+Series = dict[str, dict[Point, list[float]]]
+# Where on the horizontal axis each system's figure for each point is.
+Places = dict[tuple[str, Point], float]
+
 
 def draw(title: str, sweeps: list[Sweep], results: Path) -> None:
     """Puts a PNG file beside the results."""
@@ -53,28 +57,34 @@ def _draw_panel(axes: Any, sweep: Sweep, measure: Measure, all_systems: list[str
     styles = {system: all_systems.index(system) for system in series}
     points = [p for p in dict.fromkeys(case.points) if any(p in one for one in series.values())]
     if len(points) > 1 and not any(isinstance(point, str) for point in points):
-        _draw_lines(axes, series, styles, sorted(map(float, points)))
+        places = _draw_lines(axes, series, styles, sorted(map(float, points)))
     else:
-        _draw_bars(axes, series, styles, points)
+        places = _draw_bars(axes, series, styles, points)
+    _mark_targets(axes, sweep, measure, places)
     medians = [statistics.median(values) for one in series.values() for values in one.values()]
+    axes.margins(y=0.25)  # Room for the legend.
     if min(medians) > 0 and max(medians) >= WIDE_VALUES * min(medians):
         axes.set_yscale("log")
     elif min(medians) >= 0:
         axes.set_ylim(bottom=0)
-    for target in case.targets:
-        if (target.measure, target.of) == (measure.name, "value"):
-            for bound in target.bounds().values():
-                axes.axhline(bound, color="grey", linestyle="--", label=f"target: {target}")
-                axes.set_ylim(top=max(axes.get_ylim()[1], bound * 1.1))
     axes.set_title(case.name)
     axes.set_xlabel(case.parameter)
     axes.set_ylabel(f"{measure.name}, {measure.unit}" if measure.unit else measure.name)
     axes.grid(axis="y", alpha=0.3)
     if axes.get_legend_handles_labels()[0]:
-        axes.legend(fontsize="small", framealpha=0.6)
+        axes.legend(fontsize="small", framealpha=0.6, ncols=3)
 
 
-Series = dict[str, dict[Point, list[float]]]
+def _mark_targets(axes: Any, sweep: Sweep, measure: Measure, places: Places) -> None:
+    marks = [
+        (place, bound * (sweep.unit_of(target, *cell) or 1))
+        for cell, place in places.items()
+        for target, _, _ in sweep.verdicts(measure.name, *cell)
+        for bound in target.bounds().values()
+    ]
+    if marks:
+        style = {"marker": "_", "markersize": 20, "markeredgewidth": 2, "color": "black"}
+        axes.plot(*zip(*marks, strict=True), linestyle="", label="target", zorder=4, **style)
 
 
 def _heights(samples: list[list[float]]) -> tuple[list[float], list[list[float]]]:
@@ -85,7 +95,7 @@ def _heights(samples: list[list[float]]) -> tuple[list[float], list[list[float]]
     return medians, [below, above]
 
 
-def _draw_lines(axes: Any, series: Series, styles: dict[str, int], ticks: list[float]) -> None:
+def _draw_lines(axes: Any, series: Series, styles: dict[str, int], ticks: list[float]) -> Places:
     for system, samples in series.items():
         points = sorted(samples, key=float)
         medians, errors = _heights([samples[point] for point in points])
@@ -95,15 +105,18 @@ def _draw_lines(axes: Any, series: Series, styles: dict[str, int], ticks: list[f
         axes.set_xscale("log")
         axes.tick_params(axis="x", which="minor", bottom=False, labelbottom=False)
     axes.set_xticks(ticks, [f"{tick:,.10g}" for tick in ticks])
+    return {(system, point): float(point) for system in series for point in series[system]}
 
 
-def _draw_bars(axes: Any, series: Series, styles: dict[str, int], points: list[Point]) -> None:
+def _draw_bars(axes: Any, series: Series, styles: dict[str, int], points: list[Point]) -> Places:
     # With nothing swept, the systems' names go under their bars.
     by_system = points == [""]
     width = 0.8 if by_system else 0.8 / len(series)
+    found: Places = {}
     for index, (system, samples) in enumerate(series.items()):
         offset = index if by_system else (index + 0.5) * width - 0.4
         places = [points.index(point) + offset for point in samples]
+        found |= {(system, point): place for point, place in zip(samples, places, strict=True)}
         medians, errors = _heights(list(samples.values()))
         label = None if by_system or len(series) == 1 else system
         axes.bar(
@@ -115,3 +128,4 @@ def _draw_bars(axes: Any, series: Series, styles: dict[str, int], points: list[P
     axes.set_xticks(range(len(names)), labels, fontsize="small")
     if len(names) == 1:
         axes.set_xlim(-1, 1)
+    return found

@@ -32,7 +32,7 @@ as eth0, eth1, ... A trial runs on a testbed if it keeps to these rules.
 - Every host has `run`, `command`, `ip`, `sysctl`, `listens_on`, `limit_rate` and
   `signal_processes`. The lab has `add_host`, `spawn`, `serve`, `log`, `start`, `control`, `role`,
   `pause`, `unplug` and `kill`, so `pair`, `chain` and `nginx` work.
-- Files that are written under `lab.directory` reach a machine before its next command. None come
+- Files that are written under `lab.directory` reach all machines before any command. None come
   back: use a command's output. Paths from `paths.pawl()` and `paths.pipeline()` are translated.
 - Give meters `lab.process(name)`, never a bare pid. `cpu_ns`, `resident_bytes` and
   `machine_cpu_ns(host)` work anywhere. `perf_count` and `Callgrind` do not.
@@ -63,12 +63,15 @@ from pawl_lab.signals import uninterrupted
 
 __all__ = ["Case", "Experiment", "Measure", "Point", "Sweep", "Target", "Trial"]
 
+# Of each log, in an error.
+LOG_LINES = 40
+
 
 @dataclass(frozen=True)
 class Experiment:
     name: str
     description: str | None
-    # For each word of --cases, what makes its cases from the options.
+    # For each word of --cases, what makes its cases from the options. Equal names are one case.
     cases: Mapping[str, Callable[[argparse.Namespace], Sequence[Case]]]
     add_options: Callable[[argparse.ArgumentParser], None] = lambda _: None
     # The options' defaults under --quick, which also makes one trial the default.
@@ -78,7 +81,7 @@ class Experiment:
     # Is open throughout, for trials that all share something. They get it as `site`.
     setup: Callable[[argparse.Namespace], AbstractContextManager[Any]] = lambda _: nullcontext()
     # Gets the sweeps that have samples, by name, once all trials have run. It may print further
-    # conclusions. What it returns is saved as `cases`.
+    # conclusions. What it returns is saved in `cases`.
     conclude: Callable[[dict[str, Sweep], argparse.Namespace], dict[str, Any]] | None = None
 
 
@@ -107,11 +110,12 @@ def new_lab(suffix: str = "") -> Iterator[Lab]:
         except UnavailableError:
             raise
         except (LabError, OSError) as error:
-            logs = {
-                log.name: log.read_text(errors="replace") for log in lab.directory.glob("*.log")
-            }
-            shown = (f"{name}:\n{text}" for name, text in sorted(logs.items()) if text)
-            raise LabError("\n".join([str(error), *shown])) from error
+            logs = sorted(log for log in lab.directory.glob("*.log") if log.stat().st_size)
+            raise LabError("\n".join([str(error), *map(_end_of, logs)])) from error
+
+
+def _end_of(log: Path) -> str:
+    return "\n".join([f"{log.name}:", *log.read_text(errors="replace").splitlines()[-LOG_LINES:]])
 
 
 def launch(experiment: Experiment) -> NoReturn:
@@ -136,7 +140,6 @@ def run(experiment: Experiment, options: argparse.Namespace) -> dict[str, Sweep]
     cases = [case for name in options.cases for case in experiment.cases[name](options)]
     sweeps = {case.name: Sweep(case) for case in cases}
     report.check_output(options.output)
-    conclusions: dict[str, Any] = {}
     is_complete = False
     with report.testbed(options.hosts) as machines:
         try:
@@ -145,21 +148,36 @@ def run(experiment: Experiment, options: argparse.Namespace) -> dict[str, Sweep]
             is_complete = True
         finally:
             with uninterrupted():
-                measured = {name: sweep for name, sweep in sweeps.items() if sweep.samples}
-                for sweep in sweeps.values():
-                    sweep.print()
-                if measured:
-                    try:
-                        if is_complete and experiment.conclude:
-                            conclusions = experiment.conclude(measured, options)
-                    finally:
-                        saved = {name: sweep.to_json() for name, sweep in sweeps.items()}
-                        more = {"complete": is_complete, "sweeps": saved, "testbed": machines}
-                        report.save(options, conclusions, **more)
-    if not measured:
+                _publish(experiment, sweeps, options, is_complete, machines)
+    if not any(sweep.samples for sweep in sweeps.values()):
         raise LabError("no case could run here")
-    plot.draw(experiment.name, list(measured.values()), options.output)
     return sweeps
+
+
+def _publish(
+    experiment: Experiment,
+    sweeps: dict[str, Sweep],
+    options: argparse.Namespace,
+    is_complete: bool,
+    machines: dict[str, Any],
+) -> None:
+    """The file comes first, since a terminal that has closed cannot be printed to."""
+    measured = {name: sweep for name, sweep in sweeps.items() if sweep.samples}
+    entries = {key: one for sweep in measured.values() for key, one in sweep.entries().items()}
+    saved = {name: sweep.to_json() for name, sweep in sweeps.items()}
+    more = {"complete": is_complete, "sweeps": saved, "testbed": machines}
+    if measured:
+        report.write(options, entries, **more)
+    for sweep in sweeps.values():
+        sweep.print()
+    if not measured:
+        return
+    if is_complete and experiment.conclude:
+        entries |= experiment.conclude(measured, options)
+    if not is_complete:
+        print("\nThe run did not finish. These are the trials that did.")
+    report.save(options, entries, **more)
+    plot.draw(experiment.name, list(measured.values()), options.output)
 
 
 def _run_trials(sweeps: list[Sweep], options: argparse.Namespace, site: Any) -> None:

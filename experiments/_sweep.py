@@ -57,7 +57,10 @@ class Sweep:
             is_ours = system in (target.systems or {*self.case.systems} - {*self.case.baselines()})
             if target.measure != measure or not is_ours or point not in (target.points or [point]):
                 continue
-            values, divisor = self.values(measure, system, point), self._unit(target, system, point)
+            values, divisor = (
+                self.values(measure, system, point),
+                self.unit_of(target, system, point),
+            )
             if values and divisor:
                 median = statistics.median(values) / divisor
                 judged = (
@@ -65,6 +68,27 @@ class Sweep:
                 )
                 missed = [value for value in judged if not target.allows(value)]
                 found.append((target, missed[0] if missed else median, not missed))
+        return found
+
+    def unit_of(self, target: Target, system: str, point: Point) -> float | None:
+        """What the target's bounds are multiples of."""
+        if target.of == "value":
+            return 1
+        if target.of == "baseline":
+            return self._baseline_median(target.measure, point)
+        first = self.values(target.measure, system, self.case.points[0])
+        return statistics.median(first) if first and point != self.case.points[0] else None
+
+    def is_met(self, system: str = "pawl", point: Point = "") -> bool:
+        """Whether no target is missed there."""
+        measures = (measure.name for measure in self.case.measures)
+        return all(met for name in measures for *_, met in self.verdicts(name, system, point))
+
+    def entries(self) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for point in self.case.points:
+            if all((system, point) in self.samples for system in self.case.systems):
+                found |= self.case.entries(self, point)
         return found
 
     def shown_measures(self) -> list[Measure]:
@@ -110,20 +134,13 @@ class Sweep:
         rival = self.best_baseline(measure, point)
         return self.median(measure, rival, point) if rival else None
 
-    def _unit(self, target: Target, system: str, point: Point) -> float | None:
-        """What the target's bounds are multiples of."""
-        if target.of == "value":
-            return 1
-        if target.of == "baseline":
-            return self._baseline_median(target.measure, point)
-        first = self.values(target.measure, system, self.case.points[0])
-        return statistics.median(first) if first and point != self.case.points[0] else None
-
     def _describe(self, measure: Measure, system: str, point: Point) -> str:
         if not (values := self.values(measure.name, system, point)):
             return ""
         ratio = self.ratio(measure.name, system, point)
-        return report.spread(values, measure.digits) + ("" if ratio is None else f" {ratio:.2f}x")
+        digits = measure.digits
+        figure = report.spread(values, digits) if values[1:] else f"{values[0]:.{digits}f}"
+        return figure + ("" if ratio is None else f" {ratio:.2f}x")
 
     def _judge(self, system: str, point: Point) -> Iterator[str]:
         for measure in self.case.measures:

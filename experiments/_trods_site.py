@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-import _report as report
+import _runner as runner
 from pawl_lab import LabError, nginx, pair, phases, scenarios, trods
 from pawl_lab.lab import SWITCH, Lab
 from pawl_lab.settings import Settings
@@ -64,7 +64,8 @@ class Site:
         save = b"set bench:%%d 0 60 %d\r\n%b\r\n" % (VALUE_BYTES, bytes(VALUE_BYTES))
         batch = b"".join(save % number for number in range(WRK_CONNECTIONS))
         answers = b"STORED\r\n" * WRK_CONNECTIONS
-        with self.lab.host(VICTIM).open_socket() as connection:
+        server = self.lab.host(VICTIM)
+        with (server if server.is_local else self._client).open_socket() as connection:
             connection.settimeout(30)
             connection.connect((self.lab.address(trods.MEMCACHED), trods.MEMCACHED_PORT))
             with connection.makefile("rb") as replies:
@@ -142,11 +143,7 @@ class Site:
 
 
 @contextmanager
-def new_site(words: list[str], sizes: list[int], suffix: str = "") -> Iterator[Site]:
-    """Sizes are in KiB. Sites that are up at once need different suffixes."""
-    with Lab(report.new_lab().name + suffix) as lab:
-        try:
-            yield Site(lab, words, sizes)
-        except (LabError, OSError) as error:
-            logs = (f"{log.name}:\n{log.read_text()}" for log in lab.directory.glob("*.log"))
-            raise LabError("\n".join([str(error), *sorted(logs)])) from error
+def new_site(words: list[str], sizes: list[int]) -> Iterator[Site]:
+    """Sizes are in KiB."""
+    with runner.new_lab() as lab:
+        yield Site(lab, words, sizes)

@@ -1,18 +1,21 @@
 """What replication costs a proxy's connections: stalls at each event, and latency in between."""
 
 import argparse
+import re
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import _report as report
+import _runner as runner
 from _echo import PORT, Echo, Times
 from _failover_site import MOST_IDLE, Site, lengthen_sync_link, new_site
+from _runner import Case, Experiment, Measure, Point, Sweep, Target, Trial
 from pawl_lab import LabError, pair
+from pawl_lab.lab import Lab
 from pawl_lab.traffic import ENDLESS, Traffic
 
 # Long enough for a stall of several retransmission timeouts to show.
@@ -20,24 +23,21 @@ WATCH_SECONDS = 1.5
 SWITCHOVER_WATCH_SECONDS = 0.25
 SNOOPING = ["SNOOP=true", "HEARTBEAT=10ms", "TIMEOUT=40ms"]
 LATENCY_RATE = 200
-LATENCY_TARGET = 1.2
+LONGEST_DELAY = 10_000
 
 Figures = dict[str, float]
 
-
-@dataclass(frozen=True)
-class Case:
-    trial: Callable[[argparse.Namespace], Figures]
-    target: float | None = None
-    figure: str = "stall"
-
-    def verdict(self, samples: list[float]) -> str:
-        if self.target is None:
-            return ""
-        if self.figure == "stall":
-            return f"under {self.target:g}, {report.verdict(max(samples) < self.target)}"
-        is_met = statistics.median(samples) <= self.target
-        return f"at most {self.target:g}, {report.verdict(is_met)}"
+STALLS = (
+    Measure("stall", "ms", 1),
+    Measure("silence", "ms", 1),
+    Measure("no_fault", "ms", 1),
+)
+LATENCIES = (
+    Measure("round_trips", "added", 3),
+    Measure("added", "ms", 3),
+    Measure("sync_link", "ms", 3),
+    Measure("unreplicated", "ms", 3, is_detail=True),
+)
 
 
 def watch(echo: Echo, seconds: float) -> Times:
@@ -91,135 +91,138 @@ def stall_of_streams(
     return {"stall": stall, "no_fault": calm}
 
 
+def sync_round_trip(lab: Lab) -> float:
+    """The median, in milliseconds."""
+    first, second = map(lab.host, lab.nodes())
+    near, far = pair.address("sync", 1), pair.address("sync", 2)
+    if first.is_local and second.is_local:
+        with Echo(first, second, near, 1, LATENCY_RATE, (far, PORT)) as direct:
+            return watch(direct, WATCH_SECONDS).round_trip
+    # pawl-echo is both ends of its connections, and cannot be on two machines.
+    count, interval = int(LATENCY_RATE * WATCH_SECONDS), str(1 / LATENCY_RATE)
+    replies = first.run("ping", "-n", "-c", count, "-i", interval, far)
+    return statistics.median(map(float, re.findall(r"time=([\d.]+) ms", replies)))
+
+
 def added_latency(delay: int, options: argparse.Namespace) -> Figures:
     """The same connection through one node, and then through the pair."""
     with new_site([*options.settings, "NODES=1"]) as site:
         if delay:
             lengthen_sync_link(site.lab, delay)
-        first, second = map(site.lab.host, site.lab.nodes())
-        near, far = pair.address("sync", 1), pair.address("sync", 2)
-        with Echo(first, second, near, 1, LATENCY_RATE, (far, PORT)) as direct:
-            link = watch(direct, WATCH_SECONDS).round_trip
+        first, link = site.lab.nodes()[0], sync_round_trip(site.lab)
         echo = site.connect(1, LATENCY_RATE)
         alone = watch(echo, WATCH_SECONDS).round_trip
-        with site.join(first.name):
+        with site.join(first):
             echo.times()
-            epoch = site.counter(first.name, "epoch")
+            epoch = site.counter(first, "epoch")
             replicated = watch(echo, WATCH_SECONDS).round_trip
-            if site.counter(first.name, "epoch") != epoch:
+            if site.counter(first, "epoch") != epoch:
                 raise LabError("the trial was not protected throughout")
     added = (replicated - alone) / 2  # A request and its echo each cross the proxy.
     return {"round_trips": added / link, "added": added, "sync_link": link, "unreplicated": alone}
 
 
-SINGLE_CASES = {
-    "switchover": Case(partial(stall_at, Site.switchover, [], seconds=SWITCHOVER_WATCH_SECONDS), 5),
-    "crash-snooping": Case(partial(stall_at, Site.crash, SNOOPING), 50),
-    "crash": Case(partial(stall_at, Site.crash, [])),
-    "primary": Case(partial(stall_of_streams, "primary", 2048, 0.02), 300),
-    "replica": Case(partial(stall_of_streams, "replica", 2048, 0.02), 300),
+# Each event's trial, and the milliseconds that its stall must stay under.
+Events = Mapping[str, tuple[Callable[[argparse.Namespace], Figures], float | None]]
+
+DURING_REQUESTS: Events = {
+    "switchover": (partial(stall_at, Site.switchover, [], seconds=SWITCHOVER_WATCH_SECONDS), 5),
+    "crash-snooping": (partial(stall_at, Site.crash, SNOOPING), 50),
+    "crash": (partial(stall_at, Site.crash, []), None),
+}
+DURING_STREAMS: Events = {
+    "primary": (partial(stall_of_streams, "primary", 2048, 0.02), 300),
+    "replica": (partial(stall_of_streams, "replica", 2048, 0.02), 300),
     # Every sender writes as fast as it can, so the machine has no idle time and queues stand.
-    "primary-saturated": Case(partial(stall_of_streams, "primary", 16384, 0), 300),
-    "replica-saturated": Case(partial(stall_of_streams, "replica", 16384, 0), 300),
+    "primary-saturated": (partial(stall_of_streams, "primary", 16384, 0), 300),
+    "replica-saturated": (partial(stall_of_streams, "replica", 16384, 0), 300),
 }
 
 
-def expand(name: str, options: argparse.Namespace) -> dict[str, Case]:
-    """The rows that one of --cases stands for."""
-    match name:
-        case "takeover":
-            return {
-                f"takeover-{size}": Case(partial(stall_at, Site.crash, SNOOPING, total=size))
-                for size in options.sizes or (1000, 10_000, 100_000)
-            }
-        case "join":
-            return {
-                f"join-{size}": Case(partial(stall_at, Site.join, ["NODES=1"], total=size), 10)
-                for size in options.sizes or (10_000,)
-            }
-        case "latency":
-            return {
-                f"latency-{delay}": Case(
-                    partial(added_latency, delay), LATENCY_TARGET, "round_trips"
-                )
-                for delay in options.delays
-            }
-    return {name: SINGLE_CASES[name]}
+def entries(sweep: Sweep, point: Point) -> dict[str, Any]:
+    case = sweep.case
+    targets = [target for target in case.targets if point in (target.points or [point])]
+    bound = next((bound for target in targets for bound in target.bounds().values()), None)
+    figures = {key: report.summarise(got) for key, got in sweep.samples["pawl", point].items()}
+    name = point if isinstance(point, str) else f"{case.name}-{point}"
+    return {name: {"unit": "ms", "target": bound} | figures}
 
 
-def parse_arguments() -> argparse.Namespace:
-    parser = report.parser("failover", __doc__, [*SINGLE_CASES, "takeover", "join", "latency"])
-    add = partial(parser.add_argument, metavar="N", type=report.positive)
-    add("--connections", default=100, help="the busy ones; default: %(default)s")
-    add("--rate", default=2000, help="their requests a second, in all; default: %(default)s")
+new_case = partial(Case, measures=STALLS, entries=entries)
+
+
+def events(name: str, known: Events, options: argparse.Namespace) -> list[Case]:
+    chosen = [event for event in options.cases if event in known]
+    targets = [
+        Target("stall", under=limit, points=[event], in_every_trial=True)
+        for event, (_, limit) in known.items()
+        if limit
+    ]
+    return [
+        new_case(name, lambda run: known[run.point][0](options), points=chosen, targets=targets)
+    ]
+
+
+def takeover(options: argparse.Namespace) -> list[Case]:
+    def trial(run: Trial) -> Figures:
+        return stall_at(Site.crash, SNOOPING, options, run.point)
+
+    sizes = options.sizes or (1000, 10_000, 100_000)
+    return [new_case("takeover", trial, parameter="connections", points=sizes)]
+
+
+def join(options: argparse.Namespace) -> list[Case]:
+    def trial(run: Trial) -> Figures:
+        return stall_at(Site.join, ["NODES=1"], options, run.point)
+
+    sizes, target = options.sizes or (10_000,), Target("stall", under=10, in_every_trial=True)
+    return [new_case("join", trial, parameter="connections", points=sizes, targets=[target])]
+
+
+def latency(options: argparse.Namespace) -> list[Case]:
+    return [
+        new_case(
+            "latency",
+            lambda run: added_latency(run.point, options),
+            measures=LATENCIES,
+            parameter="µs of delay",
+            points=options.delays,
+            targets=[Target("round_trips", at_most=1.2)],
+        )
+    ]
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    runner.add_number(parser, "--connections", 100, "the busy ones")
+    runner.add_number(parser, "--rate", 2000, "their requests a second, in all")
+    add = partial(parser.add_argument, metavar="N", nargs="+")
     add(
         "--sizes",
-        nargs="+",
+        type=report.between(1, MOST_IDLE),
         help="connections in all; default: 1000 10000 100000 for takeover, and 10000 for join",
     )
     add(
         "--delays",
-        nargs="+",
-        type=int,
+        type=report.between(0, LONGEST_DELAY),
         default=[0, 250, 1000],
         help="microseconds that latency adds to the sync link, each way; default: 0 250 1000",
     )
-    options = parser.parse_args()
-    if max(options.sizes or [0]) > MOST_IDLE:
-        parser.error(f"--sizes are at most {MOST_IDLE}")
-    if not all(0 <= delay <= 10_000 for delay in options.delays):
-        parser.error("--delays are from 0 to 10000")
-    return options
 
 
-HEADINGS = {
-    "stall": {
-        "stall": "longest stall, ms",
-        "silence": "of all at once, ms",
-        "no_fault": "with no fault, ms",
+EXPERIMENT = Experiment(
+    "failover",
+    __doc__,
+    {
+        **dict.fromkeys(DURING_REQUESTS, partial(events, "requests", DURING_REQUESTS)),
+        **dict.fromkeys(DURING_STREAMS, partial(events, "streams", DURING_STREAMS)),
+        "takeover": takeover,
+        "join": join,
+        "latency": latency,
     },
-    "round_trips": {
-        "round_trips": "added, in round trips",
-        "added": "added, ms",
-        "sync_link": "sync link's round trip, ms",
-    },
-}
-
-
-def print_tables(cases: dict[str, Case], results: dict[str, dict[str, Any]]) -> None:
-    for figure, headings in HEADINGS.items():
-        digits = 1 if figure == "stall" else 3
-        rows = []
-        for name, case in cases.items():
-            if case.figure == figure:
-                found = results[name]
-                cells = [
-                    report.spread(found[key]["samples"], digits) if key in found else ""
-                    for key in headings
-                ]
-                rows.append([name, *cells, case.verdict(found[figure]["samples"])])
-        if rows:
-            report.print_table([["case", *headings.values(), "target"], *rows])
-
-
-def main() -> None:
-    options = parse_arguments()
-    cases = {row: case for name in options.cases for row, case in expand(name, options).items()}
-    samples: dict[str, list[Figures]] = {name: [] for name in cases}
-    for number in range(1, options.trials + 1):
-        for name, case in cases.items():
-            samples[name].append(figures := case.trial(options))
-            text = ", ".join(f"{key} {value:.2f}" for key, value in figures.items())
-            print(f"trial {number}, {name}: {text}")
-
-    results = {
-        name: {"unit": "ms", "target": cases[name].target}
-        | {key: report.summarise([trial[key] for trial in trials]) for key in trials[0]}
-        for name, trials in samples.items()
-    }
-    print_tables(cases, results)
-    report.save(options, results)
-
+    add_options,
+    quick={"connections": 10, "sizes": [100], "delays": [0]},
+    packages=["iputils-ping"],
+)
 
 if __name__ == "__main__":
-    report.launch(main)
+    runner.launch(EXPERIMENT)

@@ -3,21 +3,31 @@
 import importlib
 from pathlib import Path
 
-import _report as report
-from _functions import Case, run_cases
+import _runner as runner
+import proxy
+from _functions import Cases
 
 
-def find_cases() -> dict[str, Case]:
+def find_cases() -> Cases:
     """Each _function_*.py beside this file has a dictionary CASES."""
-    cases: dict[str, Case] = {}
+    cases: Cases = {}
     for file in sorted(Path(__file__).parent.glob("_function_*.py")):
         cases |= importlib.import_module(file.stem).CASES
     return cases
 
 
-def main() -> None:
-    run_cases("functions", __doc__, find_cases())
-
+EXPERIMENT = runner.Experiment(
+    "functions",
+    __doc__,
+    find_cases(),
+    proxy.add_seconds,
+    quick={"seconds": 1},
+    packages=[
+        *proxy.PACKAGES,
+        *("dante-server", "microsocks", "proxychains4"),
+        *("ethtool", "openvswitch-switch"),
+    ],
+)
 
 if __name__ == "__main__":
-    report.launch(main)
+    runner.launch(EXPERIMENT)

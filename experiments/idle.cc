@@ -1,9 +1,8 @@
 // What idle sessions cost the primary, in the simulator: memory, and time for each packet.
+// One run is one trial of each load. idle.py repeats it, and reads what it prints.
 
 #include <fmt/core.h>
 #include <sodium/core.h>
-
-#include <algorithm>
 
 #include "tests/sim/idle.hh"
 
@@ -13,7 +12,6 @@ using namespace pawl;
 
 constexpr size_t few = 1'000;
 constexpr size_t many = 100'000;
-constexpr int trials = 7;
 constexpr int bursts = 2'000;
 constexpr int burst_size = 16;
 
@@ -29,9 +27,10 @@ double trial(sim::World& world, size_t active) {
     return static_cast<double>(primary.busy.count()) / static_cast<double>(primary.frames_received);
 }
 
-double median(std::vector<double> samples) {
-    std::ranges::sort(samples);
-    return samples[samples.size() / 2];
+// The first pass fills the caches.
+double warm_trial(sim::World& world, size_t active) {
+    trial(world, active);
+    return trial(world, active);
 }
 
 }  // namespace
@@ -45,20 +44,14 @@ int main() {
         return 1;
     }
 
-    std::array<std::vector<double>, 3> samples;
-    for (int round = 0; round < trials; ++round) {
-        samples[0].push_back(trial(small, few));
-        samples[1].push_back(trial(large, few));
-        samples[2].push_back(trial(large, many));
-    }
-    const double base = median(samples[0]);
+    const double base = warm_trial(small, few);
     const auto row = [&](size_t open, size_t active, double cost) {
         fmt::print("{:>7} open, traffic on {:>7}: {:5.0f} ns a packet, {:.2f}x\n", open, active,
                    cost, cost / base);
     };
     row(few, few, base);
-    row(many, few, median(samples[1]));
-    row(many, many, median(samples[2]));
+    row(many, few, warm_trial(large, few));
+    row(many, many, warm_trial(large, many));
     fmt::print("An idle session, which is two connections: {} bytes\n",
                sim::power_off_and_weigh(large.primary()) / many);
     fmt::print("Targets: at most 2.00x, and 2048 bytes\n");

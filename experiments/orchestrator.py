@@ -1,10 +1,15 @@
 """How long ONOS takes to recover Ch-Rec from a power-off, and the longest stall that it causes."""
 
+import argparse
 import resource
 import time
-from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import _report as report
+import _runner as runner
+from _runner import Case, Experiment, Measure, Sweep, Target, Trial
 from pawl_lab import LabError
 from pawl_lab.orchestrated import Site
 from pawl_lab.scenarios import chain
@@ -26,7 +31,8 @@ def watch(traffic: Traffic) -> float:
     return traffic.take_longest_stall() * 1000
 
 
-def trial(site: Site, traffic: Traffic, position: int) -> dict[str, float]:
+def trial(run: Trial) -> dict[str, float]:
+    (site, traffic), position = run.site, POSITIONS[run.point]
     site.wait_hosts()
     site.wait_running()
     watch(traffic)  # The last trial's wake is not what is measured.
@@ -55,31 +61,12 @@ def open_idle(traffic: Traffic, server: str, count: int) -> None:
         traffic.wait_delivered()
 
 
-def print_results(samples: dict[str, dict[str, list[float]]]) -> None:
-    columns = [*PHASES, "recovery", "stall", "no_fault"]
-    rows = [["ms", *(column.replace("_", " ") for column in columns)]]
-    rows += [[name, *(report.spread(of[c], 0) for c in columns)] for name, of in samples.items()]
-    report.print_table(rows)
-    print("\nA recovery runs from detection to rerouting: initialization + state + rerouting.")
-    for name, target in TARGETS_MS.items():
-        values = [value for figures in samples.values() for value in figures[name]]
-        met = sum(value < target for value in values)
-        verdict = report.verdict(met == len(values))
-        print(f"A {name} took under {target} ms in {met} of {len(values)} trials: {verdict}")
-
-
-def main() -> None:
-    parser = report.parser("orchestrator", __doc__, list(POSITIONS))
-    parser.add_argument("--flows", type=report.positive, default=1000, help="default: 1000")
-    parser.add_argument(
-        "--busy", type=report.positive, default=20, help="how many of them send; default: 20"
-    )
-    options = parser.parse_args()
+@contextmanager
+def loaded_chain(options: argparse.Namespace) -> Iterator[tuple[Site, Traffic]]:
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-
-    samples: dict[str, dict[str, list[float]]] = {name: defaultdict(list) for name in options.cases}
     with report.new_lab() as lab:
+        lab.require_own_switch()
         site = chain.up(lab, Settings.parse(options.settings))
         ends, server = (lab.host("client"), lab.host("server")), lab.address("server")
         with Traffic(*ends, BUSY_PORT, 2048) as busy, Traffic(*ends, IDLE_PORT) as idle:
@@ -87,26 +74,42 @@ def main() -> None:
             busy.pause = 0.02
             busy.send(ENDLESS)
             busy.connect((server, BUSY_PORT), min(options.busy, options.flows))
-            for number in range(1, options.trials + 1):
-                for name, figures in samples.items():
-                    result = trial(site, busy, POSITIONS[name])
-                    for figure, value in result.items():
-                        figures[figure].append(value)
-                    print(
-                        f"trial {number}, {name}: recovered in {result['recovery']:.0f} ms,"
-                        f" longest stall {result['stall']:.0f} ms",
-                        flush=True,
-                    )
+            yield site, busy
             print(f"{busy.finish() + idle.finish()} connections survived, with every byte right.")
 
-    print_results(samples)
-    results = {
-        name: {"unit": "ms", "targets": TARGETS_MS}
-        | {figure: report.summarise(values) for figure, values in figures.items()}
-        for name, figures in samples.items()
-    }
-    report.save(options, results)
 
+def entries(sweep: Sweep, box: str) -> dict[str, Any]:
+    figures = {name: report.summarise(got) for name, got in sweep.samples["pawl", box].items()}
+    return {box: {"unit": "ms", "targets": TARGETS_MS} | figures}
+
+
+def power_offs(options: argparse.Namespace) -> list[Case]:
+    return [
+        Case(
+            "power-off",
+            trial,
+            [Measure(name, "ms", 0) for name in (*PHASES, "recovery", "stall", "no_fault")],
+            points=options.cases,
+            targets=[Target(n, under=ms, in_every_trial=True) for n, ms in TARGETS_MS.items()],
+            entries=entries,
+        )
+    ]
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    runner.add_number(parser, "--flows", 1000, "open connections")
+    runner.add_number(parser, "--busy", 20, "how many of them send")
+
+
+EXPERIMENT = Experiment(
+    "orchestrator",
+    __doc__,
+    dict.fromkeys(POSITIONS, power_offs),
+    add_options,
+    quick={"flows": 100},
+    packages=["default-jdk-headless", "ethtool", "maven", "openvswitch-switch"],
+    setup=loaded_chain,
+)
 
 if __name__ == "__main__":
-    report.launch(main)
+    runner.launch(EXPERIMENT)

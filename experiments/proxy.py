@@ -4,13 +4,15 @@ import argparse
 import json
 import os
 import re
-import statistics
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import _report as report
+import _runner as runner
+from _runner import Case, Experiment, Measure, Sweep, Target, Trial
 from pawl_lab import LabError, nginx, pair
 from pawl_lab.lab import Lab
 from pawl_lab.settings import Settings
@@ -18,6 +20,7 @@ from pawl_lab.settings import Settings
 # The server listens here, be it nginx or iperf3, and so does the proxy.
 PORT = 80
 WRK_CONNECTIONS = 64
+PACKAGES = ("haproxy", "iperf3", "wrk")
 
 HAPROXY = """\
 global
@@ -71,7 +74,7 @@ def run_wrk(
 
 
 @dataclass(frozen=True)
-class Case:
+class Race:
     load: Callable[[Lab, int], float]
     unit: str
     target: float
@@ -79,11 +82,11 @@ class Case:
     splicing: bool = False
 
 
-CASES = {
-    "bulk-unreplicated": Case(iperf3, "Gbit/s", 1.0, replicated=False, splicing=True),
-    "bulk": Case(iperf3, "Gbit/s", 1.0),
-    "keep-alive": Case(wrk, "k requests/s", 0.8),
-    "short": Case(partial(wrk, headers=("-H", "Connection: close")), "k requests/s", 0.8),
+RACES = {
+    "bulk-unreplicated": Race(iperf3, "Gbit/s", 1.0, replicated=False, splicing=True),
+    "bulk": Race(iperf3, "Gbit/s", 1.0),
+    "keep-alive": Race(wrk, "k requests/s", 0.8),
+    "short": Race(partial(wrk, headers=("-H", "Connection: close")), "k requests/s", 0.8),
 }
 
 
@@ -112,12 +115,12 @@ def protected_throughout(lab: Lab) -> Iterator[None]:
         raise LabError(f"the trial was not protected throughout: {', '.join(changes)}\n{logs}")
 
 
-def try_pawl(lab: Lab, case: Case, options: argparse.Namespace) -> float:
-    build_site(lab, 2 if case.replicated else 1, options.settings)
-    if not case.replicated:
-        return case.load(lab, options.seconds)
+def try_pawl(lab: Lab, race: Race, options: argparse.Namespace) -> float:
+    build_site(lab, 2 if race.replicated else 1, options.settings)
+    if not race.replicated:
+        return race.load(lab, options.seconds)
     with protected_throughout(lab):
-        return case.load(lab, options.seconds)
+        return race.load(lab, options.seconds)
 
 
 def start_haproxy(lab: Lab, configuration: str) -> None:
@@ -133,51 +136,51 @@ def build_haproxy_site(lab: Lab, splicing: bool) -> None:
     start_haproxy(lab, HAPROXY.format(options=splice, vip=pair.VIP, server=pair.SERVER, port=PORT))
 
 
-def try_haproxy(lab: Lab, case: Case, options: argparse.Namespace) -> float:
-    build_haproxy_site(lab, case.splicing)
-    return case.load(lab, options.seconds)
+def try_haproxy(lab: Lab, race: Race, options: argparse.Namespace) -> float:
+    build_haproxy_site(lab, race.splicing)
+    return race.load(lab, options.seconds)
 
 
-def measure(options: argparse.Namespace) -> dict[str, dict[str, list[float]]]:
-    """Each trial gets a new lab, and the two proxies take turns to go first."""
-    contenders = [("haproxy", try_haproxy), ("pawl", try_pawl)]
-    samples: dict[str, dict[str, list[float]]] = {
-        name: {"pawl": [], "haproxy": []} for name in options.cases
-    }
-    for trial in range(1, options.trials + 1):
-        for name, results in samples.items():
-            for proxy, attempt in contenders:
-                with report.new_lab() as lab:
-                    result = attempt(lab, CASES[name], options)
-                results[proxy].append(result)
-                print(f"trial {trial}, {name}, {proxy}: {result:.2f} {CASES[name].unit}")
-        contenders.reverse()
-    return samples
+def trial(race: Race, run: Trial) -> dict[str, float]:
+    attempt = try_pawl if run.system == "pawl" else try_haproxy
+    with runner.new_lab() as lab:
+        return {"rate": attempt(lab, race, run.options)}
 
 
-def main() -> None:
-    parser = report.parser("proxy", __doc__, list(CASES))
-    parser.add_argument("--seconds", type=report.positive, default=5, help="default: %(default)s")
-    options = parser.parse_args()
+def cases(name: str, _: argparse.Namespace) -> list[Case]:
+    race, systems = RACES[name], ("haproxy", "pawl")
 
-    rows = [["case", "unit", "Pawl", "HAProxy", "ratio", "target"]]
-    results = {}
-    for name, samples in measure(options).items():
-        case, pawl, haproxy = CASES[name], samples["pawl"], samples["haproxy"]
-        ratio = statistics.median(pawl) / statistics.median(haproxy)
-        verdict = f"{case.target:.1f}x, {report.verdict(ratio >= case.target)}"
-        spreads = [report.spread(pawl, 2), report.spread(haproxy, 2)]
-        rows.append([name, case.unit, *spreads, f"{ratio:.2f}x", verdict])
-        results[name] = {
-            "unit": case.unit,
-            "ratio": ratio,
-            "target": case.target,
-            "pawl": report.summarise(pawl),
-            "haproxy": report.summarise(haproxy),
+    def entries(sweep: Sweep, _: str) -> dict[str, Any]:
+        rates = {system: report.summarise(sweep.values("rate", system)) for system in systems}
+        return {
+            name: {"unit": race.unit, "ratio": sweep.ratio("rate"), "target": race.target} | rates
         }
-    report.print_table(rows)
-    report.save(options, results)
 
+    return [
+        Case(
+            name,
+            partial(trial, race),
+            [Measure("rate", race.unit)],
+            systems,
+            baseline="haproxy",
+            targets=[Target("rate", at_least=race.target, of="baseline")],
+            entries=entries,
+        )
+    ]
+
+
+def add_seconds(parser: argparse.ArgumentParser) -> None:
+    runner.add_number(parser, "--seconds", 5, "the length of a trial")
+
+
+EXPERIMENT = Experiment(
+    "proxy",
+    __doc__,
+    {name: partial(cases, name) for name in RACES},
+    add_seconds,
+    quick={"seconds": 1},
+    packages=PACKAGES,
+)
 
 if __name__ == "__main__":
-    report.launch(main)
+    runner.launch(EXPERIMENT)
