@@ -1,25 +1,17 @@
 #include "lib/filter/program.hh"
 
-#include <array>
-#include <bit>
-#include <cstring>
-#include <endian.h>
 #include <optional>
 
 namespace pawl::filter {
 namespace {
 
-bool passes(const Test& test, std::span<const uint8_t> bytes) {
-    uint32_t word = 0;
-    if (size_t{test.offset} + 4 <= bytes.size()) [[likely]] {
-        std::memcpy(&word, &bytes[test.offset], 4);
-    } else {
-        const size_t needed = 4 - std::countr_zero(test.mask) / 8;
-        if (test.offset + needed > bytes.size()) return test.when_short;
-        std::memcpy(&word, &bytes[test.offset], needed);
-    }
-    word = be32toh(word) & test.mask;
-    return test.greater ? word > test.value : word == test.value;
+// Up to this many rules, trying them in turn is as quick as an index.
+constexpr size_t short_list = 16;
+
+bool passes(const Test& test, const Layers& packet) {
+    const std::optional<uint32_t> word = packet.read(test.layer, test.offset, test.mask);
+    if (!word) return test.when_short;
+    return test.greater ? *word > test.value : *word == test.value;
 }
 
 // The answer to `next`, if the answer to `known` settles it.
@@ -34,8 +26,16 @@ std::optional<bool> implied(const Test& next, const Test& known, bool answer) {
 
 }  // namespace
 
-// Compiling back to front means that every jump's target exists already.
 Program::Program(std::span<const Rule> rules) {
+    if (rules.size() > short_list) {
+        for (const Rule& rule : rules) {
+            indexed_.push_back(
+                {compile(rule.pattern, to_target(0), to_target(drop)), rule.verdict});
+            index_.add(rule.pattern);
+        }
+        return;
+    }
+    // Compiling back to front means that every jump's target exists already.
     for (auto rule = rules.rbegin(); rule != rules.rend(); ++rule) {
         entry_ = compile(rule->pattern, to_target(rule->verdict), entry_);
     }
@@ -75,12 +75,17 @@ Program::Target Program::skip_decided(Target target, const Test& known, bool ans
 }
 
 int Program::match(const Layers& packet) const {
-    const std::array layers{packet.link, packet.network, packet.transport};
-    Target target = entry_;
+    if (indexed_.empty()) return run(entry_, packet);
+    const uint32_t first = index_.first(
+        packet, [&](uint32_t rule) { return run(indexed_[rule].entry, packet) != drop; });
+    return first == RuleIndex::none ? drop : indexed_[first].verdict;
+}
+
+int Program::run(Target entry, const Layers& packet) const {
+    Target target = entry;
     while (target >= 0) {
         const Step& step = steps_[target];
-        const bool passed = passes(step.test, layers[static_cast<size_t>(step.test.layer)]);
-        target = passed ? step.yes : step.no;
+        target = passes(step.test, packet) ? step.yes : step.no;
     }
     return to_verdict(target);
 }

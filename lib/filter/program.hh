@@ -4,16 +4,9 @@
 #include <span>
 #include <vector>
 
-#include "lib/filter/expression.hh"
+#include "lib/filter/rule_index.hh"
 
 namespace pawl::filter {
-
-// A packet, seen from the start of each header to its end. A missing header is an empty span.
-struct Layers {
-    std::span<const uint8_t> link = {};
-    std::span<const uint8_t> network = {};
-    std::span<const uint8_t> transport = {};
-};
 
 // The verdict of a `deny` rule, and for a packet that matches no rule.
 inline constexpr int drop = -1;
@@ -23,8 +16,9 @@ struct Rule {
     int verdict = drop;  // Or an output number.
 };
 
-// An ordered list of rules, compiled to a graph of tests without cycles. It never changes, so
-// threads may share it, and it reads nothing outside the spans that it is given.
+// An ordered list of rules, compiled to a graph of tests without cycles. A long list has a graph
+// for each rule, and an index that says which to try. It never changes, so threads may share it,
+// and it reads nothing outside the spans that it is given.
 class Program {
   public:
     Program() = default;
@@ -45,11 +39,19 @@ class Program {
         Target no;
     };
 
+    struct IndexedRule {
+        Target entry;  // Its graph's verdict is `drop` only if the rule does not match.
+        int verdict;
+    };
+
+    int run(Target entry, const Layers& packet) const;
     Target compile(const Expression& expression, Target yes, Target no);
     Target skip_decided(Target target, const Test& known, bool answer) const;
 
     std::vector<Step> steps_;
     Target entry_ = to_target(drop);
+    std::vector<IndexedRule> indexed_;  // Empty for a short list.
+    RuleIndex index_;
 };
 
 }  // namespace pawl::filter
