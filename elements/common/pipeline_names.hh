@@ -4,6 +4,7 @@
 
 #include <click/etheraddress.hh>
 #include <click/ipaddress.hh>
+#include <map>
 #include <netdb.h>
 
 #include "elements/common/pawl_args.hh"
@@ -37,24 +38,44 @@ class PipelineNames : public pawl::filter::Names {
         return Names::ethernet_address(found.unparse().c_str());
     }
 
-    // NOLINTBEGIN(concurrency-mt-unsafe): configuration and handlers run one at a time.
     std::optional<uint32_t> protocol(const std::string& word) const override {
         if (const auto built_in = Names::protocol(word)) return built_in;
-        const protoent* entry = getprotobyname(word.c_str());
-        if (entry && entry->p_proto <= UINT8_MAX && word == entry->p_name) return entry->p_proto;
-        return std::nullopt;
+        return look_up(word).protocol;
     }
 
     std::optional<uint32_t> port(const std::string& word, uint32_t protocol) const override {
         if (const auto built_in = Names::port(word, protocol)) return built_in;
-        const servent* entry = getservbyname(word.c_str(), protocol == IPPROTO_TCP ? "tcp" : "udp");
-        if (entry) return ntohs(static_cast<uint16_t>(entry->s_port));
-        return std::nullopt;
+        return protocol == IPPROTO_TCP ? look_up(word).tcp_port : look_up(word).udp_port;
+    }
+
+  private:
+    struct SystemName {
+        std::optional<uint32_t> protocol, tcp_port, udp_port;
+    };
+
+    // Each search reads a whole file, and a long list of rules repeats its words.
+    // NOLINTBEGIN(concurrency-mt-unsafe): configuration and handlers run one at a time.
+    const SystemName& look_up(const std::string& word) const {
+        const auto [place, is_new] = looked_up_.try_emplace(word);
+        SystemName& name = place->second;
+        if (!is_new) return name;
+        const protoent* entry = getprotobyname(word.c_str());
+        if (entry && entry->p_proto <= UINT8_MAX && word == entry->p_name) {
+            name.protocol = entry->p_proto;
+        }
+        const auto port_in = [&](const char* transport) -> std::optional<uint32_t> {
+            const servent* service = getservbyname(word.c_str(), transport);
+            if (service) return ntohs(static_cast<uint16_t>(service->s_port));
+            return std::nullopt;
+        };
+        name.tcp_port = port_in("tcp");
+        name.udp_port = port_in("udp");
+        return name;
     }
     // NOLINTEND(concurrency-mt-unsafe)
 
-  private:
     ArgContext context_;
+    mutable std::map<std::string, SystemName> looked_up_;
 };
 
 CLICK_ENDDECLS

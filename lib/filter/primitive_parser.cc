@@ -257,6 +257,13 @@ class PrimitiveParser {
         return header_ == Header::ip ? std::nullopt : names_.ethernet_address(word);
     }
 
+    // A host may search its files for a name, which would be most of the work of a long list.
+    static bool is_literal(const std::string& word) {
+        const Names built_in;
+        return parse_integer(word) || built_in.address(word) || built_in.prefix(word) ||
+               word.find(':') != std::string::npos;
+    }
+
     std::vector<Meaning> meanings(const std::string& word) const {
         if (word == "tcpudp") return {{Subject::protocol, tcp_or_udp, {}}};
         if (word == "transp") return {{Subject::protocol, any_transport, {}}};
@@ -265,7 +272,7 @@ class PrimitiveParser {
             if (word == "ip4" || word == "ip6") return {};
         }
         std::vector<Meaning> all;
-        if (word.empty() || parse_integer(word)) return all;
+        if (word.empty() || is_literal(word)) return all;
         const auto add = [&](Subject subject, std::optional<uint32_t> value,
                              std::optional<uint32_t> protocol) {
             if (value) all.push_back({subject, *value, protocol});
