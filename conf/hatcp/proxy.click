@@ -15,6 +15,7 @@ define($VIP       10.77.0.100/24,   // IPv4, IPv6 or one of each. Neither host m
        $GATEWAY   0.0.0.0,          // Needed for clients or a backend outside VIP's network.
        $SOURCES,                    // Addresses to connect to the backend from, in place of VIP.
        $MTU       0,                // 0 is DEV's.
+       $GSO       true,             // Send frames of up to 64 KiB, for DEV to segment.
        $SHARDS    auto,             // One on each thread of -j. Shard n uses SYNC's port plus n.
        $WITNESS,                    // The LISTEN of a third machine that runs witness.click.
        $STRICT    false);           // Stop serving while no replica is in sync.
@@ -30,6 +31,7 @@ define($DEV       eth0,
        $SYNC      10.78.0.1:7400,   // An address of this host, on any interface.
        $PEER      10.78.0.2:7400,   // The SYNC of one to three others.
        $PRIORITY  100,              // Of empty nodes, the highest starts as the primary.
+       $BURST     32,               // The most frames to read at once.
        $HEARTBEAT 20ms,
        $TIMEOUT   80ms,             // This much silence on both links is a death.
        $METRICS   off,              // For Prometheus: a port on 127.0.0.1, or ADDRESS:PORT.
@@ -44,7 +46,7 @@ define($VLAN         0,             // An 802.1Q tag. 0 is none.
        $HOOK,                       // A program to run as HOOK ROLE EPOCH ADDRESS...
        $HOOK_TIMEOUT 30s);
 
-ha :: HATCP(DEV $DEV, VIP "$VIP", GATEWAY "$GATEWAY", SOURCES "$SOURCES", MTU $MTU,
+ha :: HATCP(DEV $DEV, VIP "$VIP", GATEWAY "$GATEWAY", SOURCES "$SOURCES", MTU $MTU, GSO $GSO,
             VLAN $VLAN, MAC $MAC, PROBE $PROBE, HOOK "$HOOK", HOOK_TIMEOUT $HOOK_TIMEOUT,
             SYNC $SYNC, PEER "$PEER", PRIORITY $PRIORITY, KEYFILE "$KEYFILE",
             WITNESS "$WITNESS", STRICT $STRICT, SHARDS $SHARDS, UNICAST $UNICAST, SNOOP $SNOOP,
@@ -57,4 +59,4 @@ proxy :: TCPProxy(ha, PORT $PORT, BACKEND $BACKEND, PROXY_PROTOCOL $PROXY_PROTOC
 
 metrics :: PawlMetrics($METRICS);
 
-from :: PawlFromDevice($DEV, CLAIM ha) -> ha -> to :: PawlToDevice($DEV);
+from :: PawlFromDevice($DEV, BURST $BURST, CLAIM ha) -> ha -> to :: PawlToDevice($DEV);
