@@ -1,0 +1,84 @@
+"""That three experiments run, and that their own checks hold. Nothing here judges speed."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from pawl_lab import paths
+from support.lab_command import new_lab, pawl_lab  # noqa: F401
+
+
+@pytest.fixture
+def bench(pawl_lab, tmp_path):  # noqa: F811
+    """Returns the medians by case, then by point and system, then by measure."""
+
+    def run(name, *options):
+        output = tmp_path / "results.json"
+        command = [sys.executable, paths.CHECKOUT / f"experiments/{name}.py", "--quick"]
+        environment = pawl_lab.environment | {"PYTHONPATH": paths.CHECKOUT / "lab"}
+        done = subprocess.run(
+            [*command, "--output", output, *options],
+            env=environment,
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+        assert pawl_lab.traces() == []
+        if done.returncode:
+            raise RuntimeError(done.stderr)
+        sweeps = json.loads(output.read_text())["sweeps"]
+        assert not any(sweep["skipped"] for sweep in sweeps.values())
+        return {
+            case: {
+                (row["point"], row["system"]): {
+                    measure: found["median"] for measure, found in row["measures"].items()
+                }
+                for row in sweep["rows"]
+            }
+            for case, sweep in sweeps.items()
+        }
+
+    return run
+
+
+def test_hatcp(bench):
+    cases = ("coalescing", "batching", "latency", "switchover")
+    results = bench("hatcp", "--set=TIMEOUT=400ms", "--bursts=1", "--cases", *cases)
+    for (point, system), figures in (
+        results["coalescing-receive"] | results["coalescing-transmit"]
+    ).items():
+        assert (figures["frame"] <= 1514) == point.endswith("off")
+        assert ("replica" in figures) == (system == "replicated")
+        assert figures["in all"] == pytest.approx(figures["primary"] + figures.get("replica", 0))
+    assert results["batching-requests"][1, "replicated"]["batch"] <= 1.1
+    assert results["latency"][2000, "replicated"]["served"] > 0
+    assert results["switchover"]["", "pawl"]["stall"] > 0
+
+
+def test_hatcp_notices_a_knob_that_has_no_effect(bench):
+    with pytest.raises(RuntimeError, match="coalescing should be on, but the mean frame is 1"):
+        bench("hatcp", "--set=TIMEOUT=400ms", "--set=GSO=false", "--cases=overhead")
+
+
+def test_conntrack(bench):
+    results = bench("conntrack", "--cases", "packets", "failover")
+    assert all(figures["rate"] > 0 for figures in results["packets"].values())
+    pawl, linux, unsynced = results["failover"].values()
+    assert pawl["lost"] == 0 < pawl["open"]
+    assert linux["lost"] < linux["open"] / 2
+    assert unsynced["lost"] > unsynced["open"] / 2
+
+
+def test_scale(bench):
+    results = bench("scale")
+    assert [[number for number, _ in rows] for rows in results.values()] == [
+        [2000, 20_000],
+        [150, 1500],
+        [200, 2000],
+    ]
+    for rows in results.values():
+        *_, larger = rows.values()
+        assert len(larger) == 4
+        assert all(figure > 0 for figure in larger.values())
