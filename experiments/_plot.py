@@ -11,6 +11,7 @@ from _sweep import Sweep
 
 COLUMNS = 3
 PANEL_INCHES = (4.8, 3.4)
+MORE_COLOURS = ("navy", "gold", "darkgreen", "maroon", "indigo")
 MARKERS = "osD^vPX*"
 # Values that span this factor get a logarithmic axis.
 WIDE_POINTS, WIDE_VALUES = 16, 100
@@ -67,9 +68,9 @@ def _draw_panel(axes: Any, sweep: Sweep, measure: Measure, all_systems: list[str
         axes.set_yscale("log")
     elif min(medians) >= 0:
         axes.set_ylim(bottom=0)
-    axes.set_title(case.name)
+    axes.set_title(f"{case.name}: {measure.name}")
     axes.set_xlabel(case.parameter)
-    axes.set_ylabel(f"{measure.name}, {measure.unit}" if measure.unit else measure.name)
+    axes.set_ylabel(textwrap.fill(measure.unit or measure.name, 36))
     axes.grid(axis="y", alpha=0.3)
     if axes.get_legend_handles_labels()[0]:
         axes.legend(fontsize="small", framealpha=0.6, ncols=3)
@@ -87,6 +88,11 @@ def _mark_targets(axes: Any, sweep: Sweep, measure: Measure, places: Places) -> 
         axes.plot(*zip(*marks, strict=True), linestyle="", label="target", zorder=4, **style)
 
 
+def _colour(index: int) -> str:
+    """matplotlib's ten, and then darker ones."""
+    return f"C{index}" if index < 10 else MORE_COLOURS[index % len(MORE_COLOURS)]
+
+
 def _heights(samples: list[list[float]]) -> tuple[list[float], list[list[float]]]:
     """The medians, and how far the samples reach below and above them."""
     medians = [statistics.median(values) for values in samples]
@@ -99,7 +105,7 @@ def _draw_lines(axes: Any, series: Series, styles: dict[str, int], ticks: list[f
     for system, samples in series.items():
         points = sorted(samples, key=float)
         medians, errors = _heights([samples[point] for point in points])
-        style = {"color": f"C{styles[system]}", "marker": MARKERS[styles[system] % len(MARKERS)]}
+        style = {"color": _colour(styles[system]), "marker": MARKERS[styles[system] % len(MARKERS)]}
         axes.errorbar(points, medians, errors, capsize=3, label=system, **style)
     if ticks[0] > 0 and ticks[-1] >= WIDE_POINTS * ticks[0]:
         axes.set_xscale("log")
@@ -120,7 +126,13 @@ def _draw_bars(axes: Any, series: Series, styles: dict[str, int], points: list[P
         medians, errors = _heights(list(samples.values()))
         label = None if by_system or len(series) == 1 else system
         axes.bar(
-            places, medians, width, yerr=errors, capsize=3, color=f"C{styles[system]}", label=label
+            places,
+            medians,
+            width,
+            yerr=errors,
+            capsize=3,
+            color=_colour(styles[system]),
+            label=label,
         )
     names = list(series) if by_system else list(map(str, points))
     letters = max(50 // len(names), 8)

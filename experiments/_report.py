@@ -83,9 +83,8 @@ def testbed(hosts: Path | None) -> Iterator[dict[str, Any]]:
         return
     with connect(hosts) as machines:
         commit = machine.describe()["commit"]
-        for one in machines.values():
-            if one.description["commit"] != commit:
-                print(f"Note: the checkout on {one.entry} is not at this one's commit")
+        if odd := [name for name, one in machines.items() if one.description["commit"] != commit]:
+            print(f"Note: the checkout is not at this one's commit on {', '.join(odd)}")
         _machines.update(machines)
         try:
             yield {

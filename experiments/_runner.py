@@ -31,7 +31,8 @@ as eth0, eth1, ... A trial runs on a testbed if it keeps to these rules.
 
 - Every host has `run`, `command`, `ip`, `sysctl`, `listens_on`, `limit_rate` and
   `signal_processes`. The lab has `add_host`, `spawn`, `serve`, `log`, `start`, `control`, `role`,
-  `pause`, `unplug` and `kill`, so `pair`, `chain` and `nginx` work.
+  `pause`, `unplug` and `kill`, so `pair`, `chain` and `nginx` work. What `spawn` returns for
+  another machine is its ssh, and killing that does not end the process.
 - Files that are written under `lab.directory` reach all machines before any command. None come
   back: use a command's output. Paths from `paths.pawl()` and `paths.pipeline()` are translated.
 - Give meters `lab.process(name)`, never a bare pid. `cpu_ns`, `resident_bytes` and

@@ -33,7 +33,7 @@ STALLS = (
     Measure("no_fault", "ms", 1),
 )
 LATENCIES = (
-    Measure("round_trips", "added", 3),
+    Measure("round_trips", "of the sync link", 3),
     Measure("added", "ms", 3),
     Measure("sync_link", "ms", 3),
     Measure("unreplicated", "ms", 3, is_detail=True),

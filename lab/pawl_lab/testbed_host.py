@@ -134,7 +134,7 @@ class RemoteHost(KeptHost):
 
     def _refuse(self) -> NoReturn:
         raise UnavailableError(
-            f"this needs {self.name} on the machine that runs the trials: give [{self.name}] no ssh"
+            f"this needs {self.name} on the machine that runs the trials, with local = true"
         )
 
     def _forward(self, method: str, *arguments: Any) -> Any:

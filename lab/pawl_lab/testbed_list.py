@@ -39,7 +39,8 @@ class Entry:
 
 def read(path: Path) -> dict[str, Entry]:
     try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        document = tomllib.loads(text)
         tables = {name: value for name, value in document.items() if isinstance(value, dict)}
         shared = {name: value for name, value in document.items() if name not in tables}
         _check_keys("before the first table", shared, SHARED)
@@ -51,9 +52,17 @@ def read(path: Path) -> dict[str, Entry]:
     except UnicodeDecodeError:
         raise LabError(f"{path}: it is not UTF-8 text: save it with that encoding") from None
     except tomllib.TOMLDecodeError as error:
-        raise LabError(f"{path}: it is not valid TOML: {error}") from None
+        raise LabError(
+            f"{path}: it is not valid TOML: {error}{_faulty_line(text, error)}"
+        ) from None
     except LabError as error:
         raise LabError(f"{path}: {error}") from None
+
+
+def _faulty_line(text: str, error: Exception) -> str:
+    """In quotes, which make a character such as a no-break space visible."""
+    found = re.search(r"at line (\d+)", str(error))
+    return ": " + repr(text.split("\n")[int(found[1]) - 1]) if found else ""
 
 
 def _check_keys(where: str, table: dict[str, Any], known: tuple[str, ...]) -> None:
@@ -74,7 +83,10 @@ def _entry(name: str, table: dict[str, Any]) -> Entry:
     where = f"in [{name}]"
     if not re.fullmatch(HOST_NAME, name):
         raise LabError(f"[{name}] is not a host's name, such as client, server or node1")
-    _check_keys(where, table, (*WORDS, *LISTS, "interfaces"))
+    _check_keys(where, table, (*WORDS, *LISTS, "interfaces", "local"))
+    # A forgotten destination must not make these the names of this machine's interfaces.
+    if (table.pop("local", False) is True) == ("ssh" in table):
+        raise LabError(f'{where}, give either ssh = "DESTINATION" or local = true')
     if not (isinstance(table.get("interfaces"), dict) and table["interfaces"]):
         raise LabError(f'{where}, name the interfaces, as in: interfaces = {{ data = "ens1f0" }}')
     entry = Entry(name, **table)

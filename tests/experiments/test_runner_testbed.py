@@ -30,10 +30,10 @@ def all_is_put_back(machines):
     assert machines.state() == before
 
 
-def bench(machines, hosts, name, *options, status=0):
+def bench(machines, hosts, name, *options, status=0, settings=("--set=TIMEOUT=400ms",)):
     output = machines.directory / "results.json"
     output.unlink(missing_ok=True)
-    words = ["--hosts", hosts, "--output", output, "--quick", "--set=TIMEOUT=400ms", *options]
+    words = ["--hosts", hosts, "--output", output, "--quick", *settings, *options]
     command = machines.python(paths.CHECKOUT / f"experiments/{name}.py", *words)
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert done.returncode == status, done.stdout + done.stderr
@@ -66,10 +66,16 @@ def test_connections_outlive_a_machine_and_the_rest_is_left_out(machines):
     assert "mirrored" in results["sweeps"]["takeover"]["skipped"][0]["reason"]
 
 
+def test_a_chain_recovers_on_a_spare_machine(machines):
+    options = ("--cases", "recovery", "--flows=500", "--instructions=none")
+    results = bench(machines, machines.host_list(), "chain", *options, settings=())
+    assert results["cases"]["recovery"]["500"]["sent_bytes"]["median"] > 12
+
+
 def test_too_few_machines(machines):
-    hosts = machines.host_list(machines.entry("node1"))
+    hosts = machines.host_list(machines.entry("node1"), local=["client"])
     said = bench(machines, hosts, "proxy", "--cases", "bulk", status=1)
-    assert "too few machines: the host list needs [node2], on data and sync" in said
+    assert "too few machines: the host list needs [server], on data" in said
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,9 @@ class Machines:
         options += ["-oIdentitiesOnly=yes", "-oIdentityAgent=none"]
         options += [f"-oUserKnownHostsFile={self.directory}/known_hosts"]
         text = f"pawl = {json.dumps(str(self.checkout))}\nssh_options = {json.dumps(options)}\n"
-        text += "".join(f"[{name}]\ninterfaces = {{ {LOCAL_HOSTS[name]} }}\n" for name in local)
+        text += "".join(
+            f"[{name}]\nlocal = true\ninterfaces = {{ {LOCAL_HOSTS[name]} }}\n" for name in local
+        )
         file = self.directory / "hosts.toml"
         file.write_text(text + "".join(entries or map(self.entry, NODES)))
         return file
