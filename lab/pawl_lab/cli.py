@@ -5,7 +5,7 @@ import json
 import os
 import sys
 
-from . import LabError, chain, demo, demo_chain, fttcp, links, pair, scenarios, trods
+from . import LabError, chain, demo, demo_chain, fttcp, generator, links, pair, scenarios, trods
 from .lab import Lab, default_name
 from .settings import Settings
 from .signals import exit_on_signals, restore_defaults
@@ -65,15 +65,18 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def print_status(lab: Lab, as_json: bool) -> None:
-    status = lab.status()
+    status = lab.status() | generator.status(lab)
     if as_json:
         print(json.dumps(status))
         return
     rows = [*lab.plan.facts.items(), ("logs", str(lab.directory))]
     roles = {node["name"]: f"{node['role']:9} {node['control']}" for node in status["nodes"]}
     for name, plan in lab.plan.hosts.items():
-        if plan.addresses:
+        if any(plan.addresses.values()):
             rows.append((name, f"{lab.address(name):12} {roles.get(name, '')}".rstrip()))
+    if generator.HOST in status:
+        ports = (f"{port.device} {port.side} ({port.addr})" for port in generator.ports(lab))
+        rows.append((generator.HOST, ", ".join(ports)))
     for name, value in rows:
         print(f"{name:8} {value}")
 
