@@ -51,6 +51,13 @@ AS_IF([test -z "$CLANG"], [AC_MSG_WARN([without clang, AccelTCP cannot offload t
 PAWL_LIBRARIES([GTEST], [gtest_main],
     [AC_MSG_WARN([make unit needs GoogleTest (Debian: libgtest-dev)])])
 
+AC_ARG_WITH([dpdk], [AS_HELP_STRING([--without-dpdk], [leave out the DPDK, AF_XDP and memif devices])],
+    [], [with_dpdk=check])
+AS_IF([test "$with_dpdk" != no],
+    [PAWL_LIBRARIES([DPDK], ['libdpdk >= 22.11'],
+         [AS_IF([test "$with_dpdk" = yes], [AC_MSG_ERROR([DPDK is missing (Debian: libdpdk-dev)])])
+          AC_MSG_WARN([without DPDK, devices are Linux interfaces only (Debian: libdpdk-dev)])])])
+
 AC_ARG_WITH([click],
     [AS_HELP_STRING([--with-click=PREFIX], [also build a package for the Click or FastClick installed in PREFIX])],
     [], [with_click=no])
@@ -64,7 +71,7 @@ AS_CASE([$with_click],
      AC_SUBST([CLICK], [$(cd "$with_click" && pwd)])
      dnl The headers of a FastClick that has DPDK include DPDK's.
      AS_IF([grep -q '^# *define HAVE_DPDK 1' "$CLICK"/include/click/config*.h],
-         [PAWL_LIBRARIES([DPDK], [libdpdk],
+         [PAWL_LIBRARIES([CLICK_DPDK], [libdpdk],
              [AC_MSG_ERROR([this FastClick needs DPDK's headers (Debian: libdpdk-dev)])])])])
 
 AC_CONFIG_FILES([Makefile])

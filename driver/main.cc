@@ -11,6 +11,7 @@
 #include "driver/runtime/registry.hh"
 #include "driver/runtime/run_failure.hh"
 #include "driver/runtime/scheduler.hh"
+#include "elements/common/dpdk_port.hh"
 
 namespace pawl::driver {
 namespace {
@@ -56,10 +57,18 @@ Pipeline load_pipeline(const Options& options) {
     return pipeline;
 }
 
+std::vector<cpu_set_t> dpdk_cores(const Options& options) {
+    if (!options.dpdk_arguments || options.check) return {};
+    if (options.threads > 1)
+        click_chatter("pawl: warning: -j is ignored: DPDK's -l sets the threads");
+    return start_dpdk(*options.dpdk_arguments);
+}
+
 int run(const Options& options) {
     ErrorHandler* errh = ErrorHandler::default_handler();
     const Pipeline pipeline = load_pipeline(options);
-    Scheduler scheduler(options.threads);
+    const std::vector<cpu_set_t> cores = dpdk_cores(options);
+    Scheduler scheduler(cores.empty() ? options.threads : static_cast<int>(cores.size()), cores);
     const StopSignals signals(scheduler);
     Router router(scheduler);
     if (!router.configure(pipeline, errh)) return EXIT_FAILURE;

@@ -5,6 +5,8 @@
 
 #include <getopt.h>
 
+#include <algorithm>
+
 #include "driver/api/scan.hh"
 
 namespace pawl::driver {
@@ -17,6 +19,7 @@ NAME=VALUE sets the variable $NAME, in place of the pipeline's own define.
   -f, --file FILE             read the pipeline from FILE
   -e, --expression TEXT       take TEXT as the pipeline
   -j, --threads N             run N threads (default 1)
+      --dpdk ARG... --        start DPDK with these arguments, and run a thread on each of its cores
   -u, --unix-socket PATH      accept control connections on a Unix socket
   -p, --port PORT             accept control connections on 127.0.0.1:PORT
   -h, --handler ELEMENT.NAME  print a read handler when the pipeline stops
@@ -31,7 +34,7 @@ NAME=VALUE sets the variable $NAME, in place of the pipeline's own define.
 namespace {
 
 constexpr int max_threads = 256;
-enum LongOnly : uint16_t { check_option = 256, help_option };
+enum LongOnly : uint16_t { check_option = 256, help_option, dpdk_option };
 
 constexpr option long_options[] = {{"file", required_argument, nullptr, 'f'},
                                    {"expression", required_argument, nullptr, 'e'},
@@ -42,6 +45,7 @@ constexpr option long_options[] = {{"file", required_argument, nullptr, 'f'},
                                    {"exit-handler", required_argument, nullptr, 'x'},
                                    {"quit", no_argument, nullptr, 'q'},
                                    {"check", no_argument, nullptr, check_option},
+                                   {"dpdk", no_argument, nullptr, dpdk_option},
                                    {"help", no_argument, nullptr, help_option},
                                    {"version", no_argument, nullptr, 'v'},
                                    {}};
@@ -68,6 +72,15 @@ int parse_threads(const char* text) {
     throw std::invalid_argument("-j takes a number from 1 to " + std::to_string(max_threads));
 }
 
+// Moves getopt past them.
+std::vector<std::string> take_dpdk_arguments(int argc, char** argv) {
+    char** const first = argv + optind;
+    char** const last = std::find(first, argv + argc, std::string_view("--"));
+    if (last == argv + argc) throw std::invalid_argument("end the arguments of --dpdk with --");
+    optind = static_cast<int>(last - argv) + 1;
+    return {first, last};
+}
+
 }  // namespace
 
 Options parse_options(int argc, char** argv) {
@@ -87,6 +100,7 @@ Options parse_options(int argc, char** argv) {
             case 'q': options.quit = true; break;
             case 'v': options.version = true; break;
             case check_option: options.check = true; break;
+            case dpdk_option: options.dpdk_arguments = take_dpdk_arguments(argc, argv); break;
             case help_option: options.help = true; break;
             case ':': throw std::invalid_argument(std::string(argv[at]) + " needs a value");
             default: throw std::invalid_argument("unknown option " + std::string(argv[at]));

@@ -17,6 +17,7 @@ struct Options {
     std::vector<std::string> ports;
     std::vector<std::string> handlers;
     std::optional<std::string> exit_handler;
+    std::optional<std::vector<std::string>> dpdk_arguments;
     int threads = 1;
     bool quit = false;
     bool check = false;

@@ -34,7 +34,7 @@ Worker& home_worker(const Element* element) {
     return router.scheduler().worker(router.home_thread_id(element));
 }
 
-Scheduler::Scheduler(int threads) {
+Scheduler::Scheduler(int threads, std::vector<cpu_set_t> cores) : cores_(std::move(cores)) {
     thread_count = threads;
     for (int id = 0; id < threads; ++id) workers_.emplace_back(id);
 }
@@ -55,6 +55,7 @@ void Scheduler::run() {
 
 void Scheduler::work(Worker& worker) {
     this_thread_id = worker.id();
+    if (!cores_.empty()) sched_setaffinity(0, sizeof(cpu_set_t), &cores_[worker.id()]);
     prctl(PR_SET_TIMERSLACK, timer_slack_nsec);
     while (!stopping_) {
         if (worker.take_recall()) {

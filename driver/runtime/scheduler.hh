@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sched.h>
+
 #include <condition_variable>
 #include <deque>
 #include <mutex>
@@ -33,7 +35,8 @@ class Scheduler {
         Scheduler& scheduler_;
     };
 
-    explicit Scheduler(int threads);
+    // With `cores`, each thread keeps to its entry's processors.
+    explicit Scheduler(int threads, std::vector<cpu_set_t> cores = {});
 
     Worker& worker(int id) { return workers_[id]; }
 
@@ -55,6 +58,7 @@ class Scheduler {
     void park(std::unique_lock<std::mutex>& lock);
 
     std::deque<Worker> workers_;
+    std::vector<cpu_set_t> cores_;
     StopPolicy* policy_ = nullptr;
     std::atomic<int> stop_requests_ = 0;
     std::atomic<bool> interrupted_ = false;

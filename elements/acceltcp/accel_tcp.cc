@@ -94,7 +94,10 @@ int AccelTCP::initialize(ErrorHandler*) {
 }
 
 void AccelTCP::attach() {
-    const int device = pawl::NetInterface::find(stack_->network().device().c_str()).index;
+    const auto name = pawl::DeviceName::parse(view_of(stack_->network().device()));
+    if (!name.is_kernel())
+        throw std::runtime_error("the kernel does not carry a DPDK port's frames");
+    const int device = pawl::NetInterface::find(name.target).index;
     const pawl::IpAddress& address = stack_->interface().address.address;
     pawl::BpfAttachment::remove_filter(device, address);
     if (mode_ != Mode::kernel) return;

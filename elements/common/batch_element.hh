@@ -52,18 +52,17 @@ class PawlElement : public Element {
 
     void push_batch(int port, PacketBatch* batch) final {
         PacketList packets;
-        FOR_EACH_PACKET_SAFE(batch, packet) packets.append(packet);
+        append_batch(packets, batch);
         push_packets(port, packets);
     }
 
   private:
     void emit_some(int port, PacketList& packets) {
         constexpr unsigned max_batch = 256;  // FastClick's elements assume that batches are short.
-        PacketBatch* batch = PacketBatch::make_from_packet(packets.pop_front());
-        while (!packets.empty() && batch->count() < max_batch) {
-            batch->append_packet(packets.pop_front());
-        }
-        output_push_batch(port, batch);
+        if (packets.size() <= max_batch) return output_push_batch(port, into_batch(packets));
+        PacketList some;
+        while (some.size() < max_batch) some.append(packets.pop_front());
+        output_push_batch(port, into_batch(some));
     }
 #else
   private:

@@ -16,6 +16,8 @@ class EtherAddressOwner {
     virtual std::vector<std::array<uint8_t, 6>> multicast_ether_addresses() const { return {}; }
     // Whether it needs the frames for every other address too.
     virtual bool is_promiscuous() const { return false; }
+    // Whether a few large TCP frames cost it less than many small ones.
+    virtual bool gains_from_coalescing() const { return false; }
 
   protected:
     ~EtherAddressOwner() = default;

@@ -13,8 +13,6 @@
 namespace pawl {
 namespace {
 
-constexpr Duration carrier_interval = 5ms;
-
 std::runtime_error no_such_device(const std::string& name) {
     return std::runtime_error("no network device is named '" + name +
                               "': choose one that 'ip link' lists");
@@ -53,7 +51,7 @@ CarrierWatch::CarrierWatch(std::string name)
 
 bool CarrierWatch::has_carrier(Time now) {
     if (now >= next_look_) {
-        next_look_ = now + carrier_interval;
+        next_look_ = now + interval;
         ifreq answer{};
         name_.copy(answer.ifr_name, sizeof answer.ifr_name - 1);
         const int flags =

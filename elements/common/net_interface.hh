@@ -23,10 +23,11 @@ struct NetInterface {
 // Whether an interface has a carrier, at the cost of a system call every few milliseconds.
 class CarrierWatch {
   public:
+    static constexpr Duration interval = 5ms;
+
     explicit CarrierWatch(std::string name);
 
-    // True until the kernel has had the interface up: the frames may take another way, as with
-    // DPDK.
+    // True until the kernel has had the interface up: the frames may take another way.
     bool has_carrier(Time now);
 
   private:

@@ -5,6 +5,9 @@
 #include <click/packet.hh>
 #include <cstddef>
 #include <utility>
+#if HAVE_BATCH
+#include <click/packetbatch.hh>
+#endif
 
 // In a namespace, because FastClick has another PacketList.
 namespace pawl {
@@ -19,29 +22,35 @@ class PacketList {
 
     bool empty() const { return head_ == nullptr; }
     size_t size() const { return size_; }
+    // Null if the list is empty. Each packet's next() is the one after it.
+    Packet* front() const { return head_; }
+    Packet* back() const { return empty() ? nullptr : tail_; }
 
-    void append(Packet* packet) {
-        packet->set_next(nullptr);
-        if (empty()) {
-            head_ = packet;
-        } else {
-            tail_->set_next(packet);
-        }
-        tail_ = packet;
-        ++size_;
-    }
+    void append(Packet* packet) { append_linked(packet, packet, 1); }
 
     // Leaves `other` empty.
     void append_all(PacketList& other) {
         if (other.empty()) return;
+        append_linked(other.head_, other.tail_, other.size_);
+        other.release();
+    }
+
+    // Takes `count` packets that are already linked, from `first` to `last`.
+    void append_linked(Packet* first, Packet* last, size_t count) {
+        last->set_next(nullptr);
         if (empty()) {
-            head_ = other.head_;
+            head_ = first;
         } else {
-            tail_->set_next(other.head_);
+            tail_->set_next(first);
         }
-        tail_ = other.tail_;
-        size_ += std::exchange(other.size_, 0);
-        other.head_ = nullptr;
+        tail_ = last;
+        size_ += count;
+    }
+
+    // Forgets the packets, which the caller now owns.
+    void release() {
+        head_ = nullptr;
+        size_ = 0;
     }
 
     // Returns null if the list is empty.
@@ -62,5 +71,19 @@ class PacketList {
     Packet* tail_ = nullptr;
     size_t size_ = 0;
 };
+
+#if HAVE_BATCH
+inline void append_batch(PacketList& packets, PacketBatch* batch) {
+    packets.append_linked(batch->first(), batch->tail(), batch->count());
+}
+
+// Empties the list, which must have a packet.
+inline PacketBatch* into_batch(PacketList& packets) {
+    PacketBatch* batch =
+        PacketBatch::make_from_simple_list(packets.front(), packets.back(), packets.size());
+    packets.release();
+    return batch;
+}
+#endif
 
 }  // namespace pawl

@@ -5,9 +5,12 @@
 #include <cerrno>
 #include <click/args.hh>
 #include <click/error.hh>
+#include <click/router.hh>
 #include <exception>
 #include <tuple>
 
+#include "elements/common/coalesced_packets.hh"
+#include "elements/common/device_arg.hh"
 #include "elements/common/offload_anno.hh"
 #include "elements/common/pawl_args.hh"
 
@@ -30,12 +33,27 @@ void claim_addresses(PacketSocket& socket, const EtherAddressOwner& owner) {
     for (const auto& group : owner.multicast_ether_addresses()) socket.receive_multicast(group);
 }
 
+void claim_addresses(pawl::DpdkPort& port, const EtherAddressOwner& owner) {
+    if (!owner.uses_device_address()) port.receive_address(owner.owned_ether_address());
+    for (const auto& group : owner.multicast_ether_addresses()) port.receive_address(group);
+}
+
+Packet::PacketType addressee_of(const Packet* packet, const pawl::MacAddress& own) {
+    const unsigned char* destination = packet->data();
+    const auto is = [&](const pawl::MacAddress& address) {
+        return std::memcmp(destination, address.data(), address.size()) == 0;
+    };
+    if (packet->length() < own.size() || is(own)) return Packet::HOST;
+    if ((destination[0] & 1) == 0) return Packet::OTHERHOST;
+    return is({0xff, 0xff, 0xff, 0xff, 0xff, 0xff}) ? Packet::BROADCAST : Packet::MULTICAST;
+}
+
 }  // namespace
 
 int PawlFromDevice::configure(Vector<String>& conf, ErrorHandler* errh) {
     Element* claim = nullptr;
     if (Args(conf, this, errh)
-            .read_mp("DEVNAME", device_name_)
+            .read_mp("DEVNAME", DeviceArg(), device_)
             .read("PROMISC", promiscuous_)
             .read("BURST", burst_)
             .read("CLAIM", claim)
@@ -49,7 +67,12 @@ int PawlFromDevice::configure(Vector<String>& conf, ErrorHandler* errh) {
         claimant_ = static_cast<EtherAddressOwner*>(claim->cast("EtherAddressOwner"));
         if (!claimant_) return errh->error("CLAIM: %p{element} has no Ethernet address", claim);
     }
-    return 0;
+    if (device_.is_kernel()) return 0;
+    return reporting_failure(errh, [this] {
+        port_ = pawl::DpdkPort::named(device_);
+        port_->wishes().offloads = true;
+        port_->claim_receive_queue(router(), 0);
+    });
 }
 
 void PawlFromDevice::add_handlers() {
@@ -57,46 +80,94 @@ void PawlFromDevice::add_handlers() {
     byte_count_.expose(this, "byte_count");
     gso_count_.expose(this, "gso_count");
     drops_.expose(this, "drops");
+    copies_.expose(this, "copies");
     link_downs_.expose(this, "link_downs");
     add_read_handler("kernel_drops", read_kernel_drops, 0);
     add_metrics_handlers(this);
 }
 
 void PawlFromDevice::report(pawl::Exposition& out) {
-    if (socket_) kernel_drops_.add(socket_->take_kernel_drops());
+    count_kernel_drops();
     const auto add = [&](const char* metric, const char* help, const pawl::HandlerCounter& count) {
-        out.counter(metric, help, count.value(), {{"device", view_of(device_name_)}});
+        out.counter(metric, help, count.value(), {{"device", device_.to_string()}});
     };
     add("device_received_frames", "Frames read from the device.", count_);
     add("device_received_bytes", "Bytes in the frames read.", byte_count_);
     add("device_received_gso_frames", "Frames read that stand for several packets.", gso_count_);
     add("device_receive_drops", "Frames read and dropped as unusable.", drops_);
-    add("device_kernel_drops", "Frames that Linux dropped before they were read.", kernel_drops_);
+    add("device_kernel_drops", "Frames that were lost before they were read.", kernel_drops_);
     add("device_link_downs", "Times that the interface went down.", link_downs_);
 }
 
 int PawlFromDevice::initialize(ErrorHandler* errh) {
-    for (int slot = 0; slot < burst_; ++slot) {
-        if (!refill(slot)) return errh->error("out of memory");
-    }
-    try {
-        socket_.emplace(
-            pawl::NetInterface::find(device_name_.c_str()),
-            PacketSocket::Options{.protocol = PacketSocket::every_protocol, .offloads = true});
-        if (promiscuous_ || (claimant_ && claimant_->is_promiscuous())) {
-            socket_->receive_promiscuously();
-        }
-        if (claimant_) claim_addresses(*socket_, *claimant_);
-    } catch (const std::exception& failure) {
+    if (reporting_failure(errh, [this] { port_ ? open_port() : open_socket(); }) < 0) {
         socket_.reset();
-        return errh->error("%s", failure.what());
+        return -1;
     }
-    return add_select(socket_->fd(), SELECT_READ);
+    return socket_ ? add_select(socket_->fd(), SELECT_READ) : 0;
+}
+
+void PawlFromDevice::open_socket() {
+    for (int slot = 0; slot < burst_; ++slot) {
+        if (!refill(slot)) throw std::runtime_error("out of memory");
+    }
+    socket_.emplace(
+        pawl::NetInterface::find(device_.target),
+        PacketSocket::Options{.protocol = PacketSocket::every_protocol, .offloads = true});
+    if (promiscuous_ || (claimant_ && claimant_->is_promiscuous())) {
+        socket_->receive_promiscuously();
+    }
+    if (claimant_) claim_addresses(*socket_, *claimant_);
+}
+
+void PawlFromDevice::open_port() {
+    port_->start();
+    port_address_ = port_->facts().address;
+    if (promiscuous_ || (claimant_ && claimant_->is_promiscuous())) port_->receive_promiscuously();
+    if (claimant_) claim_addresses(*port_, *claimant_);
+    coalesces_ =
+        port_->name().options.coalesce.value_or(claimant_ && claimant_->gains_from_coalescing());
+    for (unsigned queue = 0; queue < port_->receive_queues(); ++queue) {
+        if (queue > 0) port_->claim_receive_queue(router(), queue);
+        Task& task =
+            pollers_.emplace_back(this, *port_, [this, queue] { return read_queue(queue); }).task();
+        if (queue > 0) task.move_thread((task.home_thread_id() + queue) % click_max_cpu_ids());
+    }
 }
 
 void PawlFromDevice::cleanup(CleanupStage) {
     if (socket_) remove_select(socket_->fd(), SELECT_READ);
     socket_.reset();
+    pollers_.clear();
+    port_.reset();
+}
+
+bool PawlFromDevice::read_queue(unsigned queue) {
+    PacketList packets;
+    const auto moved = port_->receive(queue, burst_, packets);
+    drops_.add(moved.dropped);
+    copies_.add(moved.copied);
+    if (packets.empty()) return false;
+    if (coalesces_) gso_count_.add(coalesce(packets));
+
+    const Timestamp now = Timestamp::now();
+    size_t bytes = 0;
+    for (Packet* packet = packets.front(); packet != nullptr; packet = packet->next()) {
+        packet->set_timestamp_anno(now);
+        packet->set_packet_type_anno(addressee_of(packet, port_address_));
+        bytes += packet->length();
+    }
+    count_.add(packets.size());
+    byte_count_.add(bytes);
+    emit(0, packets);
+    return true;
+}
+
+void PawlFromDevice::count_kernel_drops() {
+    if (socket_) kernel_drops_.add(socket_->take_kernel_drops());
+    if (!port_) return;
+    const uint64_t missed = port_->statistics().missed;
+    kernel_drops_.add(missed - missed_by_port_.exchange(missed));
 }
 
 // One burst a call: if more is waiting, the host calls again after its timers have had their turn.
@@ -166,7 +237,7 @@ Packet* PawlFromDevice::hand_over_buffer(size_t slot) {
 
 String PawlFromDevice::read_kernel_drops(Element* element, void*) {
     auto* self = static_cast<PawlFromDevice*>(element);
-    if (self->socket_) self->kernel_drops_.add(self->socket_->take_kernel_drops());
+    self->count_kernel_drops();
     return self->kernel_drops_.unparse();
 }
 

@@ -7,15 +7,20 @@
 #include <click/error.hh>
 #include <system_error>
 
+#include "elements/common/device_arg.hh"
 #include "elements/common/offload_anno.hh"
-#include "elements/common/pawl_args.hh"
 
 CLICK_DECLS
 
 using pawl::PacketSocket;
 
 int PawlToDevice::configure(Vector<String>& conf, ErrorHandler* errh) {
-    return Args(conf, this, errh).read_mp("DEVNAME", device_name_).complete();
+    if (Args(conf, this, errh).read_mp("DEVNAME", DeviceArg(), device_).complete() < 0) return -1;
+    if (device_.is_kernel()) return 0;
+    return reporting_failure(errh, [this] {
+        port_ = pawl::DpdkPort::named(device_);
+        port_->wishes().offloads = true;
+    });
 }
 
 void PawlToDevice::add_handlers() {
@@ -24,26 +29,28 @@ void PawlToDevice::add_handlers() {
     gso_count_.expose(this, "gso_count");
     drops_.expose(this, "drops");
     add_read_handler("last_error", read_last_error, 0);
+    copies_.expose(this, "copies");
+    add_read_handler("offloads", read_offloads, 0);
     add_metrics_handlers(this);
 }
 
 void PawlToDevice::report(pawl::Exposition& out) {
     const auto add = [&](const char* metric, const char* help, const pawl::HandlerCounter& count) {
-        out.counter(metric, help, count.value(), {{"device", view_of(device_name_)}});
+        out.counter(metric, help, count.value(), {{"device", device_.to_string()}});
     };
-    add("device_sent_frames", "Frames that Linux accepted.", count_);
+    add("device_sent_frames", "Frames that the device accepted.", count_);
     add("device_sent_bytes", "Bytes in the frames sent.", byte_count_);
     add("device_sent_gso_frames", "Frames sent that stand for several packets.", gso_count_);
-    add("device_send_drops", "Frames that Linux refused.", drops_);
+    add("device_send_drops", "Frames that the device refused.", drops_);
 }
 
 int PawlToDevice::initialize(ErrorHandler* errh) {
-    try {
-        socket_.emplace(pawl::NetInterface::find(device_name_.c_str()),
+    const auto open = [this] {
+        if (port_) return port_->start();
+        socket_.emplace(pawl::NetInterface::find(device_.target),
                         PacketSocket::Options{.offloads = true});
-    } catch (const std::exception& failure) {
-        return errh->error("%s", failure.what());
-    }
+    };
+    if (reporting_failure(errh, open) < 0) return -1;
 #if !HAVE_BATCH
     flush_task_.initialize(this, !gathered_.empty());
 #endif
@@ -55,6 +62,7 @@ void PawlToDevice::cleanup(CleanupStage) {
     send_packets(gathered_);
 #endif
     socket_.reset();
+    port_.reset();
 }
 
 #if HAVE_BATCH
@@ -81,7 +89,18 @@ bool PawlToDevice::run_task(Task*) {
 
 #endif
 
+void PawlToDevice::send_on_port(PacketList& packets) {
+    const auto moved = port_->send(click_current_cpu_id(), packets);
+    count_.add(moved.frames);
+    byte_count_.add(moved.bytes);
+    gso_count_.add(moved.segmented);
+    drops_.add(moved.dropped);
+    copies_.add(moved.copied);
+    if (moved.error != 0) last_error_.store(moved.error, std::memory_order_relaxed);
+}
+
 void PawlToDevice::send_packets(PacketList& packets) {
+    if (port_) return send_on_port(packets);
     std::array<PacketSocket::Outgoing, PacketSocket::max_batch> frames;
     while (!packets.empty()) {
         PacketList batch;  // Keeps the frames alive until they are sent.
@@ -127,6 +146,11 @@ void PawlToDevice::count_sent(Frames frames) {
 String PawlToDevice::read_last_error(Element* element, void*) {
     const int error = static_cast<PawlToDevice*>(element)->last_error_;
     return error ? String(std::generic_category().message(error).c_str()) : String();
+}
+
+String PawlToDevice::read_offloads(Element* element, void*) {
+    const auto& port = static_cast<PawlToDevice*>(element)->port_;
+    return port ? click_string(port->offloads()) : String();
 }
 
 CLICK_ENDDECLS

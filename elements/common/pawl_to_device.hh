@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "elements/common/batch_element.hh"
+#include "elements/common/dpdk_port.hh"
 #include "elements/common/handler_counter.hh"
 #include "elements/common/metric_source.hh"
 #include "elements/common/packet_socket.hh"
@@ -20,15 +21,16 @@ PawlToDevice(DEVNAME)
 
 =s netdevices
 
-sends frames, offloaded ones included, on a Linux interface
+sends frames, offloaded ones included, on a Linux interface or a DPDK port
 
 =d
 
 Sends the Ethernet frames pushed to it on the interface DEVNAME, in order, many to a system call.
-It needs no Queue, and any thread may push to it.
+It needs no Queue, and any thread may push to it. DEVNAME may name a DPDK port, as for
+PawlFromDevice.
 
 If annotation bytes 40-47 ask for segmentation or a checksum, as PawlFromDevice's may, the device
-does that work, or Linux does it for a device that cannot.
+does that work, or software does it for a device that cannot.
 
 It never waits: frames that meet a full device or a link that is down are dropped.
 
@@ -36,7 +38,7 @@ Needs CAP_NET_RAW.
 
 =h count read-only
 
-Frames that Linux accepted.
+Frames that the device accepted.
 
 =h byte_count read-only
 
@@ -48,11 +50,19 @@ Those frames that stand for several packets.
 
 =h drops read-only
 
-Frames that Linux refused: the device was full or down, or the frame was malformed or too long.
+Frames that were refused: the device was full or down, or the frame was malformed or too long.
 
 =h last_error read-only
 
 Why the latest of those was refused. Empty if none was.
+
+=h copies read-only
+
+On a DPDK port: frames that were copied, because they were not in a buffer of DPDK's.
+
+=h offloads read-only
+
+On a DPDK port: C<none>, C<checksum> or C<checksum segmentation>, for what the device does itself.
 
 =a PawlFromDevice, ToDevice
 */
@@ -76,11 +86,14 @@ class PawlToDevice final : public PawlElement, public MetricSource {
     using Frames = std::span<const pawl::PacketSocket::Outgoing>;
 
     void send_packets(PacketList& packets);
+    void send_on_port(PacketList& packets);
     void send_frames(Frames frames);
     void count_sent(Frames frames);
     static String read_last_error(Element* element, void*);
+    static String read_offloads(Element* element, void*);
 
-    String device_name_;
+    pawl::DeviceName device_;
+    std::shared_ptr<pawl::DpdkPort> port_;
     std::optional<pawl::PacketSocket> socket_;
 
 #if !HAVE_BATCH
@@ -90,7 +103,7 @@ class PawlToDevice final : public PawlElement, public MetricSource {
     Task flush_task_{this};
 #endif
 
-    pawl::HandlerCounter count_, byte_count_, gso_count_, drops_;
+    pawl::HandlerCounter count_, byte_count_, gso_count_, drops_, copies_;
     std::atomic<int> last_error_ = 0;
 };
 

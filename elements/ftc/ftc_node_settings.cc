@@ -9,8 +9,8 @@
 #include <click/error.hh>
 #include <click/etheraddress.hh>
 
+#include "elements/common/device.hh"
 #include "elements/common/host_facts.hh"
-#include "elements/common/net_interface.hh"
 #include "elements/common/pawl_args.hh"
 
 CLICK_DECLS
@@ -77,15 +77,16 @@ int FTCNodeSettings::parse(Vector<String>& conf, unsigned named, const Element* 
 }
 
 void FTCNodeSettings::complete_from_host() {
-    const auto device = pawl::NetInterface::find(device_.c_str());
+    const pawl::Device device(device_.c_str());
     const size_t needed = node.shape.mtu + RingFrame::mtu_margin;
-    if (device.mtu < needed) {
+    if (device.mtu() < needed) {
         throw std::runtime_error(fmt::format(
             "{0} has an MTU of {1}, but the ring needs {2}, which is the edges' {3} and {4} more: "
-            "run `ip link set {0} mtu {2}` and raise the switch's too, or lower MTU",
-            device.name, device.mtu, needed, node.shape.mtu, RingFrame::mtu_margin));
+            "{5} and raise the switch's too, or lower MTU",
+            device.name(), device.mtu(), needed, node.shape.mtu, RingFrame::mtu_margin,
+            device.how_to_set_mtu(needed)));
     }
-    node.mac = ether_.value_or(device.ether_address);
+    node.mac = ether_.value_or(device.ether_address());
     node.key = pawl::read_key_file(key_file_.c_str());
     if (sodium_init() < 0) throw std::runtime_error("libsodium cannot start");
     while (node.incarnation == 0) randombytes_buf(&node.incarnation, sizeof node.incarnation);
@@ -93,7 +94,7 @@ void FTCNodeSettings::complete_from_host() {
 
 pawl::MacAddress FTCNodeSettings::ether() const {
     try {
-        return ether_ ? *ether_ : pawl::NetInterface::find(device_.c_str()).ether_address;
+        return ether_ ? *ether_ : pawl::Device(device_.c_str()).ether_address();
     } catch (const std::runtime_error&) {
         return {};
     }

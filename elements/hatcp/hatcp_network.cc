@@ -10,7 +10,6 @@
 #include "elements/common/element_clock.hh"
 #include "elements/common/frame_packet.hh"
 #include "elements/common/host_facts.hh"
-#include "elements/common/packet_socket.hh"
 #include "elements/common/pawl_args.hh"
 #include "lib/net/lacp_frames.hh"
 
@@ -136,10 +135,10 @@ void HATCPNetwork::add_handlers(Element* element) {
 }
 
 void HATCPNetwork::complete_from_host() {
-    const auto device = pawl::NetInterface::find(device_.c_str());
-    if (const uint32_t needed = std::max(mtu_, min_mtu()); device.mtu < needed) {
-        throw std::runtime_error(
-            fmt::format("{} has an MTU of {}, but needs {}", device.name, device.mtu, needed));
+    const pawl::Device& device = found_device_.emplace(device_.c_str());
+    if (const uint32_t needed = std::max(mtu_, min_mtu()); device.mtu() < needed) {
+        throw std::runtime_error(fmt::format("{} has an MTU of {}, but needs {}: {}", device.name(),
+                                             device.mtu(), needed, device.how_to_set_mtu(needed)));
     }
     for (const IpAddress& address : interface_.owned()) {
         if (!pawl::is_host_address(address)) continue;
@@ -148,23 +147,22 @@ void HATCPNetwork::complete_from_host() {
                         "it: remove it from the host",
                         address.to_string()));
     }
-    own_mac_ = device.ether_address;
-    interface_.mtu = mtu_ != 0 ? mtu_ : std::min(device.mtu, max_mtu);
+    own_mac_ = device.ether_address();
+    interface_.mtu = mtu_ != 0 ? mtu_ : std::min(device.mtu(), max_mtu);
     if (uses_own_mac_) link_.own_mac = own_mac_;
     adapter_.emplace(interface_, link_);
-    carrier_.emplace(device.name);
     if (has_ipv6()) listener_.emplace(interface_, own_mac_);
 }
 
 bool HATCPNetwork::has_carrier() {
-    return !carrier_ || carrier_->has_carrier(steady_now());
+    return !found_device_ || found_device_->has_carrier(steady_now());
 }
 
 void HATCPNetwork::start(PawlElement* owner) {
     // The kernel ignores frames for the virtual MAC, but takes those for its own.
-    if (uses_own_mac_) {
+    if (uses_own_mac_ && !found_device_->interface().empty()) {
         // A tagged frame reaches the kernel through some other device, if at all.
-        const std::string device = link_.vlan == 0 ? device_.c_str() : "";
+        const std::string device = link_.vlan == 0 ? found_device_->interface() : "";
         for (const IpAddress& address : interface_.owned()) rules_.emplace_back(address, device);
     }
     if (!listener_) return;
@@ -179,11 +177,7 @@ void HATCPNetwork::stop() {
 }
 
 void HATCPNetwork::send_directly(const pawl::Frame& frame) const {
-    const pawl::PacketSocket socket(pawl::NetInterface::find(device_.c_str()), {});
-    const pawl::PacketSocket::Outgoing outgoing{frame.data.bytes(), frame.offload};
-    if (const int error = socket.send({&outgoing, 1}).error) {
-        throw std::system_error(error, std::generic_category());
-    }
+    if (found_device_) found_device_->send(frame);
 }
 
 Packet* HATCPNetwork::from_link(Packet* packet) {

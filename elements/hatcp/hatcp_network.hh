@@ -8,9 +8,9 @@
 
 #include "elements/common/batch_element.hh"
 #include "elements/common/blackhole_rule.hh"
+#include "elements/common/device.hh"
 #include "elements/common/ether_address_owner.hh"
 #include "elements/common/handler_counter.hh"
-#include "elements/common/net_interface.hh"
 #include "lib/net/link_adapter.hh"
 #include "lib/net/multicast_listener.hh"
 
@@ -58,6 +58,7 @@ class HATCPNetwork final : public EtherAddressOwner {
     std::vector<std::array<uint8_t, 6>> multicast_ether_addresses() const override;
     // A card passes only the VLANs that its kernel has a device for, unless it is promiscuous.
     bool is_promiscuous() const override { return promiscuous_ || link_.vlan != 0; }
+    bool gains_from_coalescing() const override { return true; }
 
   private:
     int set_addresses(const std::vector<pawl::Prefix>& addresses, ErrorHandler* errh);
@@ -79,7 +80,7 @@ class HATCPNetwork final : public EtherAddressOwner {
     pawl::MacAddress own_mac_{};
 
     std::optional<pawl::LinkAdapter> adapter_;
-    std::optional<pawl::CarrierWatch> carrier_;
+    std::optional<pawl::Device> found_device_;
     std::list<pawl::BlackholeRule> rules_;
     pawl::HandlerCounter other_vlan_frames_;
 

@@ -10,10 +10,10 @@
 #include <fstream>
 #include <sstream>
 
+#include "elements/common/device.hh"
 #include "elements/common/element_clock.hh"
 #include "elements/common/frame_packet.hh"
 #include "elements/common/host_facts.hh"
-#include "elements/common/net_interface.hh"
 #include "elements/common/pawl_args.hh"
 
 CLICK_DECLS
@@ -100,14 +100,15 @@ pawl::trods::ObjectTable TRODS::read_objects() const {
 
 void TRODS::start() {
     pawl::trods::ObjectTable objects = read_objects();
-    const auto device = pawl::NetInterface::find(device_.c_str());
+    const pawl::Device device(device_.c_str());
     settings_.service = service_;
     settings_.listen = listen_;
-    settings_.mac = device.ether_address;
-    settings_.mtu = std::min(device.mtu, largest_mtu);
+    settings_.mac = device.ether_address();
+    settings_.mtu = std::min(device.mtu(), largest_mtu);
     pawl::ServerTap& tap =
         inside_.emplace(tap_name_.c_str(), settings_.inside, settings_.mtu).tap();
-    blackhole_.emplace(service_.address.address, device.name);
+    if (!device.interface().empty())
+        blackhole_.emplace(service_.address.address, device.interface());
     add_select(tap.fd(), SELECT_READ);
 
     pawl::trods::Host& host = *this;

@@ -54,6 +54,7 @@ class Packet {
     const unsigned char* end_buffer() const { return view_.end; }
     uint32_t buffer_length() const { return view_.end - view_.head; }
     buffer_destructor_type buffer_destructor() const { return destructor_; }
+    void set_buffer_destructor(buffer_destructor_type destructor) { destructor_ = destructor; }
     void* destructor_argument() const { return destructor_argument_; }
 
     // push and pull move the front of the data; put and take move its back.

@@ -1,0 +1,79 @@
+#include <click/config.h>
+
+#include <mutex>
+
+#include "elements/common/frame_packet.hh"
+#include "elements/dpdk/buffers.hh"
+#include "elements/dpdk/environment.hh"
+#include "elements/dpdk/port.hh"
+
+// The part of Port that moves frames.
+
+namespace pawl::dpdk {
+namespace {
+
+// Cards' vector routines return nothing when asked for fewer.
+constexpr unsigned shortest_card_burst = 8;
+
+// rte_mempool_avail_count() would also visit the cache of every possible core.
+unsigned uncached_free_buffers(const rte_mempool* pool) {
+    return rte_mempool_get_ops(pool->ops_index)->get_count(pool);
+}
+
+Offload received_offload(uint64_t flags, Bytes frame) {
+    const uint64_t state = flags & RTE_MBUF_F_RX_L4_CKSUM_MASK;
+    if (state != RTE_MBUF_F_RX_L4_CKSUM_GOOD && state != RTE_MBUF_F_RX_L4_CKSUM_NONE) return {};
+    // Some cards call good whatever they did not check.
+    const auto transport = Transport::of(frame);
+    if (!transport) return {};
+    if (state == RTE_MBUF_F_RX_L4_CKSUM_GOOD) return {.checksum = Offload::Checksum::verified};
+    // A virtio peer on the same machine has left it unfinished.
+    return {.checksum = Offload::Checksum::partial,
+            .checksum_start = transport->start,
+            .checksum_offset = transport->checksum_offset()};
+}
+
+}  // namespace
+
+DpdkPort::Moved Port::receive(unsigned queue, unsigned burst, PacketList& packets) {
+    register_thread();
+    std::array<rte_mbuf*, max_burst> buffers;
+    if (!is_virtual_) burst = std::max(burst, shortest_card_burst);
+    const size_t count = rte_eth_rx_burst(*id_, queue, buffers.data(), burst);
+    Moved moved;
+    if (count == 0) return moved;
+    const bool may_lend = uncached_free_buffers(target_.pool) >= reserve_;
+    for (rte_mbuf* buffer : std::span(buffers).first(count)) {
+        const uint64_t flags = buffer->ol_flags;
+        Packet* packet = may_lend && buffer->nb_segs == 1 ? lend(buffer) : nullptr;
+        if (packet == nullptr) {
+            ++moved.copied;
+            packet = copy_out(buffer);
+        }
+        if (packet == nullptr) {
+            ++moved.dropped;
+            continue;
+        }
+        packet->set_mac_header(packet->data());
+        if (reports_checksums_) set_offload_anno(packet, received_offload(flags, bytes_of(packet)));
+        moved.bytes += packet->length();
+        packets.append(packet);
+    }
+    moved.frames = count - moved.dropped;
+    return moved;
+}
+
+DpdkPort::Moved Port::send(unsigned queue, PacketList& packets, unsigned patience_us) {
+    // Another element may push from its own initialize().
+    if (!is_started_) {
+        const Moved none{.dropped = packets.size(), .error = ENETDOWN};
+        packets.clear();
+        return none;
+    }
+    register_thread();
+    if (queue >= send_queues()) queue %= send_queues();
+    const std::lock_guard lock(send_locks_[queue]);
+    return Sender(target_, queue, patience_us).send(packets);
+}
+
+}  // namespace pawl::dpdk

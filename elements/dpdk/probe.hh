@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+
+#include "lib/net/device_name.hh"
+
+namespace pawl::dpdk {
+
+// DPDK's number for the port. A device that DPDK lacks is added, and no other is touched. The
+// drivers of Linux interfaces fix their `queues` now. Throws std::runtime_error.
+uint16_t find_port(const DeviceName& name, unsigned queues, unsigned descriptors);
+
+// How many queues an AF_XDP port must read to see all of its interface's frames.
+unsigned receive_channels(const std::string& interface);
+
+}  // namespace pawl::dpdk
