@@ -12,6 +12,7 @@ pytest.register_assert_rewrite(
     "fttcp.clients",
     "fttcp.rig",
     "metrics.page",
+    "support.dpdk",
     "trods.clients",
     "trods.rig",
     "trods.store",

@@ -21,6 +21,8 @@ namespace dpdk {
 namespace {
 
 constexpr unsigned default_descriptors = 1024;
+// Such a port shares its processors, and Linux hands it 45 frames at a time.
+constexpr unsigned shared_machine_descriptors = 8192;
 constexpr unsigned buffers_per_cache = 256;
 // For the packets that the pipeline holds.
 constexpr unsigned spare_buffers = 8192;
@@ -45,8 +47,7 @@ Port::~Port() {
 void Port::find() {
     if (id_) return;
     ensure_started();
-    const unsigned descriptors = name().options.descriptors.value_or(default_descriptors);
-    const uint16_t id = find_port(name(), wanted_queues(), descriptors);
+    const uint16_t id = find_port(name(), wanted_queues(), descriptors());
     for (const auto& other : all()) {
         if (static_cast<const Port&>(*other).id_ != id) continue;
         throw std::runtime_error(fmt::format("{} and {} are one port: use one name for it",
@@ -82,6 +83,18 @@ unsigned Port::wanted_queues() const {
         "{0} has {1} receive queues, and AF_XDP must read them all: leave out `queues`, or run "
         "`ethtool -L {0} combined {2}`",
         name().target, channels, wanted));
+}
+
+unsigned Port::descriptors() const {
+    const bool is_pawls = name().kind != DeviceName::Kind::dpdk;
+    return name().options.descriptors.value_or(is_pawls ? shared_machine_descriptors
+                                                        : default_descriptors);
+}
+
+unsigned Port::buffers_in_rings(unsigned receiving, unsigned sending) const {
+    if (name().kind == DeviceName::Kind::af_xdp) return receive_queues_ * af_xdp_buffers_per_queue;
+    const bool copies = name().kind != DeviceName::Kind::dpdk && !name().driver_option("zero-copy");
+    return copies ? 0 : receive_queues_ * receiving + send_queues() * sending;
 }
 
 // A card gets one for each thread. Virtual devices have them in pairs with the receive queues.
@@ -160,14 +173,10 @@ rte_eth_conf Port::configuration(uint32_t mtu) {
 }
 
 void Port::set_up_queues(uint32_t mtu) {
-    const unsigned common = name().options.descriptors.value_or(default_descriptors);
-    uint16_t receiving = wishes().receive_descriptors.value_or(common);
-    uint16_t sending = wishes().send_descriptors.value_or(common);
+    uint16_t receiving = wishes().receive_descriptors.value_or(descriptors());
+    uint16_t sending = wishes().send_descriptors.value_or(descriptors());
     check(rte_eth_dev_adjust_nb_rx_tx_desc(*id_, &receiving, &sending), "size the rings of");
-    make_pool(name().kind == DeviceName::Kind::af_xdp
-                  ? receive_queues_ * af_xdp_buffers_per_queue
-                  : receive_queues_ * receiving + send_queues() * sending,
-              mtu);
+    make_pool(buffers_in_rings(receiving, sending), mtu);
     const int socket = rte_eth_dev_socket_id(*id_);
     for (unsigned queue = 0; queue < receive_queues_; ++queue) {
         check(rte_eth_rx_queue_setup(*id_, queue, receiving, socket, nullptr, target_.pool),
@@ -179,11 +188,11 @@ void Port::set_up_queues(uint32_t mtu) {
     }
 }
 
-void Port::make_pool(unsigned descriptors, uint32_t mtu) {
+void Port::make_pool(unsigned in_rings, uint32_t mtu) {
     static unsigned pools = 0;
     // A cache can hold half as many again as its size.
     const unsigned cached = (click_max_cpu_ids() + 1) * buffers_per_cache * 3 / 2;
-    const unsigned least = descriptors + cached + 4 * max_burst;
+    const unsigned least = in_rings + cached + 4 * max_burst;
     const unsigned count =
         name().options.buffers.value_or(default_buffers.value_or(least + spare_buffers));
     if (count < least) {
@@ -191,12 +200,20 @@ void Port::make_pool(unsigned descriptors, uint32_t mtu) {
             "{} needs at least {} buffers for its queues: raise `buffers`, or lower `descriptors`",
             name().to_string(), least));
     }
-    reserve_ = std::min((count - descriptors - cached) / 2, spare_buffers / 2);
+    reserve_ = std::min((count - in_rings - cached) / 2, spare_buffers / 2);
     const uint32_t room =
         std::max<uint32_t>(RTE_MBUF_DEFAULT_DATAROOM, RTE_ALIGN_CEIL(mtu + link_overhead, 1024));
-    target_.pool =
-        rte_pktmbuf_pool_create(fmt::format("pawl{}", pools++).c_str(), count, buffers_per_cache, 0,
-                                room + RTE_PKTMBUF_HEADROOM, rte_eth_dev_socket_id(*id_));
+    // DPDK would leave a gap wherever a buffer crosses a page. The AF_XDP driver takes the pool to
+    // have none, and Linux then refuses the buffers past its supposed end.
+    const bool is_dense =
+        name().kind == DeviceName::Kind::af_xdp || (is_virtual_ && rte_eal_has_hugepages() == 0);
+    // A card that needs physical addresses could not send such a buffer, so none is lent.
+    if (is_dense && rte_eal_iova_mode() == RTE_IOVA_PA) reserve_ = UINT_MAX;
+    target_.pool = rte_mempool_create(
+        fmt::format("pawl{}", pools++).c_str(), count,
+        sizeof(rte_mbuf) + RTE_PKTMBUF_HEADROOM + room, buffers_per_cache,
+        sizeof(rte_pktmbuf_pool_private), rte_pktmbuf_pool_init, nullptr, rte_pktmbuf_init, nullptr,
+        rte_eth_dev_socket_id(*id_), is_dense ? RTE_MEMPOOL_F_NO_IOVA_CONTIG : 0);
     if (target_.pool != nullptr) return;
     throw std::runtime_error(fmt::format("DPDK has no memory for the {} buffers of {}: {}", count,
                                          name().to_string(), how_to_get_memory()));

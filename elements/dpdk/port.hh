@@ -35,10 +35,12 @@ class Port final : public DpdkPort {
   private:
     void find();
     unsigned wanted_queues() const;
+    unsigned descriptors() const;
+    unsigned buffers_in_rings(unsigned receiving, unsigned sending) const;
     unsigned choose_send_queues() const;
     void check_queues(unsigned wanted, unsigned most, const char* direction) const;
     rte_eth_conf configuration(uint32_t mtu);
-    void make_pool(unsigned descriptors, uint32_t mtu);
+    void make_pool(unsigned in_rings, uint32_t mtu);
     void set_up_queues(uint32_t mtu);
     void wait_for_server() const;
     void check(int result, const std::string& action) const;

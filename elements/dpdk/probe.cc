@@ -54,12 +54,13 @@ void remove_stale_socket(const std::string& path) {
     }
 }
 
-Request request_for_memif(const DeviceName& name, unsigned number) {
+Request request_for_memif(const DeviceName& name, unsigned number, unsigned descriptors) {
     const bool is_abstract = name.target.starts_with('@');
     if (!is_abstract && name.driver_option("role") == "server") remove_stale_socket(name.target);
     return {fmt::format("net_memif_pawl{}", number),
-            fmt::format(",socket={},socket-abstract={}", name.target.substr(is_abstract ? 1 : 0),
-                        is_abstract ? "yes" : "no"),
+            fmt::format(",socket={},socket-abstract={},rsize={}",
+                        name.target.substr(is_abstract ? 1 : 0), is_abstract ? "yes" : "no",
+                        rte_log2_u32(descriptors)),
             "check its options, that the socket's directory exists, and that no other server has "
             "the socket"};
 }
@@ -99,7 +100,7 @@ Request request_for_card(const DeviceName& name) {
 
 Request request_for(const DeviceName& name, unsigned queues, unsigned descriptors) {
     static unsigned added = 0;
-    if (name.kind == Kind::memif) return request_for_memif(name, added++);
+    if (name.kind == Kind::memif) return request_for_memif(name, added++, descriptors);
     if (name.kind != Kind::dpdk) return request_for_interface(name, added++, queues, descriptors);
     if (name.is_pci_address()) return request_for_card(name);
     return {name.target, "",

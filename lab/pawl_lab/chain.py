@@ -6,7 +6,7 @@ Every node is wired alike, so that any spare can take any position.
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from . import LabError, paths
+from . import LabError, devices, paths
 from .chain_control import Coordinator, Recovery, read_key
 from .host import Host
 from .lab import Lab
@@ -54,17 +54,28 @@ def add_endpoints(lab: Lab, settings: Settings) -> Host:
 
 
 def add_node(
-    lab: Lab, program: Sequence[str], pipeline: Path, parameters: Mapping[str, str]
+    lab: Lab,
+    program: Sequence[str],
+    pipeline: Path,
+    parameters: Mapping[str, str],
+    threads: int = 1,
 ) -> str:
     """Wires up the next node, which `lab.start` powers on, and returns its name."""
     number = len(lab.nodes()) + 1
     name, address = f"node{number}", f"10.78.0.{number}"
-    own = {"INSIDE_DEV": "eth0", "OUTSIDE_DEV": "eth1", "RING_DEV": "eth2"}
-    own["CONTROL"] = f"{address}:{CONTROL_PORT}"
+    rest = dict(parameters)
+    device = rest.pop("DEVICE", "kernel")
+    links = {"INSIDE_DEV": "eth0", "OUTSIDE_DEV": "eth1", "RING_DEV": "eth2"}
     plan = HostPlan({"inside": "", "outside": "", "ring": f"{address}/24"}).without_ipv6()
-    plan.command = [*program, "-u", str(lab.control(name).path), str(pipeline)]
-    plan.command += map("=".join, {**own, **parameters}.items())
+    if devices.kind_of(device) == "af_xdp":
+        # It takes all of a link's frames, so the ring's cannot share one with CONTROL.
+        plan.addresses["ring-xdp"], links["RING_DEV"] = "", "eth3"
+        lab.plan.mtus["ring-xdp"] = lab.plan.mtus["ring"]
     lab.add_host(name, plan)
+    attached = devices.attach(lab, name, device, links, threads)
+    own = attached.names | {"CONTROL": f"{address}:{CONTROL_PORT}"}
+    command = [*program, *attached.flags, "-u", str(lab.control(name).path), str(pipeline)]
+    lab.set_command(name, [*command, *map("=".join, (own | rest).items())], {})
     return name
 
 
@@ -79,7 +90,7 @@ def add_nodes(lab: Lab, settings: Settings) -> list[str]:
     parameters = {"FAILURES": str(failures), "KEYFILE": str(make_key(lab))} | settings
 
     def power_on(thread_count: int) -> str:
-        name = add_node(lab, [*driver, "-j", str(thread_count)], pipeline, parameters)
+        name = add_node(lab, driver, pipeline, parameters, thread_count)
         lab.start(name)
         return name
 

@@ -260,6 +260,7 @@ class Lab:
             self._reboot(node)
         if self.plan.hosts[node.name].web_server:
             self.start_web_server(node.name)
+        self._ready_devices(node)
         child = self.spawn(node, node.name, *self.plan.hosts[node.name].command)
         unready = ("off", "unresponsive", "joining") if wait else ("off", "unresponsive")
         wait_for(
@@ -267,6 +268,22 @@ class Lab:
             lambda: self._running(child, node.name) and self.role(node.name) not in unready,
             detail=self.log(node.name).read_text,
         )
+
+    def _ready_devices(self, node: Host) -> None:
+        plan = self.plan.hosts[node.name]
+        for device in plan.plain_links:
+            network = list(plan.addresses)[int(device.removeprefix("eth"))]
+            switch = self.host(self.plan.switch_ports.get(network, SWITCH))
+            switch.run("ethtool", "--offload", self.port(node.name, device), "tx", "off")
+        if plan.card:
+            name = f"{node.name}-card"
+            control = self.control(name)
+            control.path.unlink(missing_ok=True)
+            card = self.spawn(node, name, *plan.card, "-u", control.path)
+            wait_for(
+                f"{name} to start",
+                lambda: self._running(card, name) and self._role_of(control, "version") != "off",
+            )
 
     def start_web_server(self, name: str) -> None:
         plan = self.plan.hosts[name]

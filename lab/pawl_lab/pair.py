@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from . import LabError, paths
+from . import LabError, devices, paths
 from .host import Host
 from .lab import Lab
 from .nodes import driver_command, make_key, with_own_disk, with_own_etc
@@ -160,7 +160,9 @@ def set_up(lab: Lab, name: str, chosen: dict[str, str]) -> None:
     chosen = chosen | {key: str(Path(chosen[key]).absolute()) for key in files if chosen.get(key)}
     rest = Settings(chosen)
     command = with_own_disk(lab, name) + with_own_etc(rest.pop("ETC", "")) + driver_command(rest)
-    if (threads := rest.number("THREADS", 1, 1, 64)) > 1:
-        command += ["-j", str(threads)]
-    command += ["-u", str(lab.control(name).path), rest.pop("PIPELINE")]
+    links = {"DEV": rest["DEV"]} if "DEV" in rest else {}
+    threads = rest.number("THREADS", 1, 1, 64)
+    attached = devices.attach(lab, name, rest.pop("DEVICE", "kernel"), links, threads)
+    rest |= attached.names
+    command += [*attached.flags, "-u", str(lab.control(name).path), rest.pop("PIPELINE")]
     lab.set_command(name, [*command, *map("=".join, rest.items())], chosen)

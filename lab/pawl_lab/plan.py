@@ -16,6 +16,10 @@ class HostPlan:
     command: list[str] = field(default_factory=list)
     # What it starts first, as a process of its own, to listen on the port of the setting PORT.
     web_server: list[str] = field(default_factory=list)
+    # A pawl that it starts first, to be the far end of the node's memif devices.
+    card: list[str] = field(default_factory=list)
+    # The devices whose driver takes only what a wire can carry: no offloaded frames.
+    plain_links: list[str] = field(default_factory=list)
     # If the command is an agent, which runs the pipelines: its ADDR:PORT.
     agent: str | None = None
     # The settings that the command was made from, where `start` may change them.

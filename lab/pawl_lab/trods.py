@@ -20,7 +20,7 @@ MOST_SERVERS = 8
 WEB_SERVERS = {"nginx": nginx.configure, "lighttpd": lighttpd.configure}
 # Any other setting goes to the servers alone.
 FOR_BALANCER = ("HASH", "TIMEOUT", "HEARTBEAT")
-FOR_ALL = ("VIP", "PORT", "KEYFILE", "METRICS", "PROGRAM", "CLICK", "CLICKPATH")
+FOR_ALL = ("VIP", "PORT", "KEYFILE", "METRICS", "PROGRAM", "CLICK", "CLICKPATH", "DEVICE")
 
 
 def add_nodes(lab: Lab, settings: Settings) -> None:
@@ -29,6 +29,8 @@ def add_nodes(lab: Lab, settings: Settings) -> None:
     store = settings.choose("STORE", "hybrid", "ts", "kv", "none")
     configure = WEB_SERVERS[settings.choose("WEB", *WEB_SERVERS)]
     directives = settings.pop("DIRECTIVES", "")
+    if settings.get("DEVICE", "").startswith("af_xdp"):
+        raise LabError("AF_XDP would take the frames for LISTEN too: use DEVICE=memif")
     port = settings.number("PORT", 80, 1, 65535)
     shared = {"DEV": "eth0", "VIP": f"{pair.VIP}/24", "PORT": str(port)}
     shared |= {"KEYFILE": str(make_key(lab))} | _take(settings, FOR_ALL)

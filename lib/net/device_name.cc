@@ -23,14 +23,14 @@ struct NumberOption {
 };
 constexpr std::array number_options{
     NumberOption{"queues", &DeviceOptions::queues, 1, 1024},
-    NumberOption{"descriptors", &DeviceOptions::descriptors, 32, 32768},
+    NumberOption{"descriptors", &DeviceOptions::descriptors, 32, 16384},
     NumberOption{"buffers", &DeviceOptions::buffers, 1024, 1 << 24},
     NumberOption{"mtu", &DeviceOptions::mtu, 68, 16128},
     NumberOption{"nap", &DeviceOptions::nap_us, 0, 10'000}};
 
-// Pawl sets these from the target and from `queues`.
-constexpr std::array<std::string_view, 6> own_driver_options{
-    "iface", "socket", "socket-abstract", "qpairs", "queue_count", "start_queue"};
+// Pawl sets these from the target, `queues` and `descriptors`.
+constexpr std::array<std::string_view, 7> own_driver_options{
+    "iface", "socket", "socket-abstract", "qpairs", "queue_count", "start_queue", "rsize"};
 
 std::optional<unsigned> whole_number(std::string_view text) {
     unsigned value = 0;

@@ -14,6 +14,7 @@ from pawl_lab.rules import Rules
 from pawl_lab.settings import Settings
 from pawl_lab.traffic import ENDLESS, Traffic
 from pawl_lab.waiting import wait_for
+from support.dpdk import usual_device
 
 TCP_PORT = 9000
 RING_TYPE = 0x88B6
@@ -108,6 +109,7 @@ class Rig:
     def __init__(self, lab, stack, settings):
         self.lab, self.stack, self._tables = lab, stack, 0
         settings = Settings((name, str(value)) for name, value in settings.items())
+        settings.setdefault("DEVICE", usual_device())
         self.server = chain.add_endpoints(lab, settings)
         self.client, self.switch = lab.host("client"), lab.host(SWITCH)
         self.address = lab.address("server")

@@ -16,6 +16,7 @@ from pawl_lab.rules import Rules
 from pawl_lab.settings import Settings
 from pawl_lab.traffic import ENDLESS, Traffic
 from pawl_lab.waiting import wait_for
+from support.dpdk import usual_device
 from support.resets import Resets
 
 CONNECTIONS = 100
@@ -45,7 +46,7 @@ class Rig:
     def _add_site(self, lab, stack, settings, add_endpoints):
         """All but the nodes. Returns their settings."""
         self.lab, self._stack, self._tables = lab, stack, 0
-        settings = as_settings({"TIMEOUT": PATIENT} | settings)
+        settings = as_settings({"TIMEOUT": PATIENT, "DEVICE": usual_device()} | settings)
         settings.setdefault("BACKEND", pair.backend(settings, BACKEND_PORT))
         backend = settings["BACKEND"].replace("original", pair.backend(settings, BACKEND_PORT))
         self._backend_family = socket.AF_INET6 if "[" in backend else socket.AF_INET
