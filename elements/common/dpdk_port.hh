@@ -36,7 +36,8 @@ class DpdkPort {
     struct Moved {
         size_t frames = 0;
         size_t bytes = 0;
-        size_t segmented = 0;  // Those frames that stand for several packets.
+        size_t segmented = 0;    // Those frames that stand for several packets.
+        size_t left_to_cut = 0;  // Those of them that were handed to the device whole.
         size_t copied = 0;
         size_t dropped = 0;
         int error = 0;  // Why the last was dropped, as an errno.

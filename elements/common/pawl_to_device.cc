@@ -29,6 +29,7 @@ void PawlToDevice::add_handlers() {
     gso_count_.expose(this, "gso_count");
     drops_.expose(this, "drops");
     add_read_handler("last_error", read_last_error, 0);
+    tso_count_.expose(this, "tso_count");
     copies_.expose(this, "copies");
     add_read_handler("offloads", read_offloads, 0);
     add_metrics_handlers(this);
@@ -95,6 +96,7 @@ void PawlToDevice::send_on_port(PacketList& packets) {
     byte_count_.add(moved.bytes);
     gso_count_.add(moved.segmented);
     drops_.add(moved.dropped);
+    tso_count_.add(moved.left_to_cut);
     copies_.add(moved.copied);
     if (moved.error != 0) last_error_.store(moved.error, std::memory_order_relaxed);
 }

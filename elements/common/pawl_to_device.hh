@@ -60,6 +60,10 @@ Why the latest of those was refused. Empty if none was.
 
 On a DPDK port: frames that were copied, because they were not in a buffer of DPDK's.
 
+=h tso_count read-only
+
+On a DPDK port: frames that were left for the device to cut.
+
 =h offloads read-only
 
 On a DPDK port: C<none>, C<checksum> or C<checksum segmentation>, for what the device does itself.
@@ -103,7 +107,7 @@ class PawlToDevice final : public PawlElement, public MetricSource {
     Task flush_task_{this};
 #endif
 
-    pawl::HandlerCounter count_, byte_count_, gso_count_, drops_, copies_;
+    pawl::HandlerCounter count_, byte_count_, gso_count_, drops_, copies_, tso_count_;
     std::atomic<int> last_error_ = 0;
 };
 

@@ -56,11 +56,8 @@ void initialize(Arguments arguments) {
     pointers.push_back(nullptr);
 
     rte_openlog_stream(stderr);
-    const int taken = rte_eal_init(static_cast<int>(kept.size()), pointers.data());
-    if (taken < 0) throw std::runtime_error("DPDK cannot start: " + remedy_for(kept, rte_errno));
-    if (static_cast<size_t>(taken) + 1 < kept.size()) {
-        throw std::runtime_error(
-            fmt::format("'{}' is no argument of DPDK's: end those with --", pointers[taken + 1]));
+    if (rte_eal_init(static_cast<int>(kept.size()), pointers.data()) < 0) {
+        throw std::runtime_error("DPDK cannot start: " + remedy_for(kept, rte_errno));
     }
 }
 

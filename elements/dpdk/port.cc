@@ -157,6 +157,9 @@ rte_eth_conf Port::configuration(uint32_t mtu) {
     target_.offloads = settings.txmode.offloads;
     target_.reads_annotations = wishes().offloads;
     target_.longest_frame = mtu + link_overhead - RTE_ETHER_CRC_LEN;
+    // The tap driver counts a segment's Ethernet header against the MTU.
+    const bool is_tap = std::string_view(info_.driver_name) == "net_tap";
+    target_.longest_segment = is_tap ? mtu : target_.longest_frame;
     target_.most_pieces = info_.tx_desc_lim.nb_seg_max;
 
     const uint64_t hashed =
@@ -201,8 +204,10 @@ void Port::make_pool(unsigned in_rings, uint32_t mtu) {
             name().to_string(), least));
     }
     reserve_ = std::min((count - in_rings - cached) / 2, spare_buffers / 2);
-    const uint32_t room =
-        std::max<uint32_t>(RTE_MBUF_DEFAULT_DATAROOM, RTE_ALIGN_CEIL(mtu + link_overhead, 1024));
+    const uint32_t room = std::max<uint32_t>(RTE_MBUF_DEFAULT_DATAROOM,
+                                             name().kind == DeviceName::Kind::af_packet
+                                                 ? af_packet_frame_size(mtu)
+                                                 : RTE_ALIGN_CEIL(mtu + link_overhead, 1024));
     // DPDK would leave a gap wherever a buffer crosses a page. The AF_XDP driver takes the pool to
     // have none, and Linux then refuses the buffers past its supposed end.
     const bool is_dense =

@@ -76,8 +76,7 @@ Request request_for_interface(const DeviceName& name, unsigned number, unsigned 
                             name.driver_option("busy_budget") ? "" : ",busy_budget=0"),
                 remedy};
     }
-    constexpr unsigned frame_overhead = 128;  // The ring's header, and the link's.
-    const unsigned frame_size = rte_align32pow2(interface.mtu + frame_overhead);
+    const unsigned frame_size = af_packet_frame_size(interface.mtu);
     return {fmt::format("net_af_packet_pawl{}", number),
             fmt::format(",iface={},qpairs={},framecnt={},framesz={},blocksz={}", name.target,
                         queues, descriptors, frame_size, std::max(frame_size, 4096U)),
@@ -131,6 +130,11 @@ uint16_t find_port(const DeviceName& name, unsigned queues, unsigned descriptors
         fmt::format("DPDK cannot open {}: {}", name.to_string(), request.remedy));
 }
 
+unsigned af_packet_frame_size(uint32_t mtu) {
+    constexpr unsigned overhead = 128;  // The ring's header, and the link's.
+    return rte_align32pow2(mtu + overhead);
+}
+
 unsigned receive_channels(const std::string& interface) {
     ethtool_channels channels{};
     channels.cmd = ETHTOOL_GCHANNELS;
@@ -139,7 +143,12 @@ unsigned receive_channels(const std::string& interface) {
     question.ifr_data = reinterpret_cast<char*>(&channels);
     const FileDescriptor any_socket(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
     if (ioctl(any_socket.get(), SIOCETHTOOL, &question) != 0) return 1;
-    return std::max(channels.rx_count + channels.combined_count, 1U);
+    const unsigned readable = std::max(channels.combined_count, 1U);
+    if (channels.rx_count + channels.combined_count <= readable) return readable;
+    throw std::runtime_error(
+        fmt::format("{0} has receive-only queues, which DPDK's AF_XDP driver cannot read: run "
+                    "`ethtool -L {0} rx {1}`",
+                    interface, channels.combined_count == 0 ? 1 : 0));
 }
 
 }  // namespace pawl::dpdk

@@ -10,7 +10,11 @@ namespace pawl::dpdk {
 // drivers of Linux interfaces fix their `queues` now. Throws std::runtime_error.
 uint16_t find_port(const DeviceName& name, unsigned queues, unsigned descriptors);
 
-// How many queues an AF_XDP port must read to see all of its interface's frames.
+// The size of a slot in an AF_PACKET ring. The driver wants buffers that are as large.
+unsigned af_packet_frame_size(uint32_t mtu);
+
+// How many queues an AF_XDP port must read to see all of its interface's frames. Throws
+// std::runtime_error if it could not.
 unsigned receive_channels(const std::string& interface);
 
 }  // namespace pawl::dpdk

@@ -102,7 +102,7 @@ bool Sender::add_for_device_to_cut(Bytes frame, const Offload& offload) {
     const auto segments = transport && transport->is_tcp
                               ? Segments::of(frame, transport->ip_start, offload)
                               : std::nullopt;
-    if (!segments || segments->count() == 1 || segments->frame_size(0) > target_.longest_frame) {
+    if (!segments || segments->count() == 1 || segments->frame_size(0) > target_.longest_segment) {
         return false;
     }
     rte_mbuf* chain = copy_into_buffers(frame, target_.pool);
@@ -118,6 +118,7 @@ bool Sender::add_for_device_to_cut(Bytes frame, const Offload& offload) {
         rte_pktmbuf_free(chain);
         return false;
     }
+    ++moved_.left_to_cut;
     add(chain, {static_cast<uint32_t>(frame.size()), true});
     return true;
 }

@@ -28,9 +28,11 @@ constexpr std::array number_options{
     NumberOption{"mtu", &DeviceOptions::mtu, 68, 16128},
     NumberOption{"nap", &DeviceOptions::nap_us, 0, 10'000}};
 
-// Pawl sets these from the target, `queues` and `descriptors`.
-constexpr std::array<std::string_view, 7> own_driver_options{
-    "iface", "socket", "socket-abstract", "qpairs", "queue_count", "start_queue", "rsize"};
+// In the order of Kind. At an option that it does not know, the memif driver forgets all the others
+// too, and connects to its default socket.
+constexpr std::array<std::string_view, 5> driver_options{"", "", " qdisc_bypass ",
+                                                         " busy_budget force_copy xdp_prog ",
+                                                         " role id secret mac bsize zero-copy "};
 
 std::optional<unsigned> whole_number(std::string_view text) {
     unsigned value = 0;
@@ -63,8 +65,16 @@ void take_option(DeviceName& device, std::string_view option) {
             "Pawl has no option '{}': give a numbered port's driver its options after --dpdk",
             name));
     }
-    if (device.kind != DeviceName::Kind::dpdk && std::ranges::count(own_driver_options, name) > 0) {
-        throw std::runtime_error(fmt::format("Pawl sets {} itself: leave it out", name));
+    const std::string_view allowed = driver_options[static_cast<size_t>(device.kind)];
+    if (!allowed.empty() && allowed.find(fmt::format(" {} ", name)) == std::string_view::npos) {
+        throw std::runtime_error(fmt::format(
+            "it has no option '{}'. It has:{}queues descriptors buffers mtu nap coalesce "
+            "offloads",
+            name, allowed));
+    }
+    if (device.kind == DeviceName::Kind::memif && name == "role" && value != "server" &&
+        value != "client") {
+        throw std::runtime_error("role must be server or client");
     }
     options.for_driver += fmt::format(",{}", option);
 }

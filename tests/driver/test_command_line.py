@@ -58,7 +58,7 @@ def test_help_and_version(pawl):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--dpdk"], "unknown option --dpdk"),
+        (["--simtime"], "unknown option --simtime"),
         (["-e"], "-e needs a value"),
         (["-j", "0"], "-j takes a number"),
         (["a.click", "b.click"], "second pipeline"),
