@@ -34,7 +34,13 @@ Stamps Ring::commit() {
 
 bool Ring::learn(Stamps& committed, const Stamps& wanted) {
     const std::lock_guard lock(lock_);
-    const bool is_news = !committed.within(commit_);
+    bool is_news = false;
+    for (unsigned group = 0; group < post_.shape.middleboxes; ++group) {
+        // In a ring of two it would go straight back to where it came from, often in its own frame.
+        const bool is_echo =
+            post_.shape.nodes() == 2 && post_.shape.tail_of(group) != post_.position;
+        is_news |= committed[group] > commit_[group] && !is_echo;
+    }
     commit_.raise_to(committed);
     wanted_.raise_to(wanted);
     committed = commit_;

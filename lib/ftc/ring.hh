@@ -54,7 +54,7 @@ class Ring {
 
     Stamps commit();
     // Merges what a thread's packets wait for, and exchanges what it and the others know to be
-    // committed. Returns whether it knew more, and so has news for the next node.
+    // committed. Returns whether it knew more that is news to the next node too.
     bool learn(Stamps& committed, const Stamps& wanted);
     // Whether a packet or a log on this node is waiting for the commit vector to rise.
     bool is_waiting();

@@ -66,6 +66,19 @@ TEST(ChainTraffic, ALonePacketIsReleasedWithinTwoTripsRoundTheRing) {
     }
 }
 
+TEST(ChainTraffic, ARingOfTwoDoesNotEchoACommit) {
+    Chain chain({.shape = {1, 1}});
+    World& world = chain.world;
+    chain.start();
+    world.run_for(4ms);
+    const uint64_t before = world.tally.frames;
+    world.offer(Side::inside);
+    world.run_for(4ms);
+    EXPECT_EQ(world.tally.released, 1U);
+    EXPECT_EQ(world.tally.frames - before, 2U);  // The log, and its commit.
+    expect_agreement(chain);
+}
+
 // Whichever frame it is, long before the next routine probe.
 TEST(ChainTraffic, ALostLogOrCommitIsMadeGoodAtOnce) {
     for (const Side side : {Side::inside, Side::outside}) {
