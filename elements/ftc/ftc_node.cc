@@ -121,9 +121,8 @@ void FTCNode::run_batch(PacketList& packets, auto check_in) {
             return;
         }
         while (Packet* packet = packets.pop_front()) {
-            if (const std::optional<Ticket> ticket = check_in(*worker, packet, now, ring)) {
-                regions_[worker->post().position]->visit(*worker, {packet, *ticket}, now,
-                                                         departures);
+            if (std::optional<Ticket> ticket = check_in(*worker, packet, now, ring)) {
+                regions_[worker->post().position]->visit(*worker, packet, *ticket, now, departures);
             } else {
                 packet->kill();
             }

@@ -45,7 +45,7 @@ int FTCRegion::configure(Vector<String>& conf, ErrorHandler* errh) {
         if (element == nullptr) return -1;
         excused.insert(element);
     }
-    visits_.resize(click_max_cpu_ids());
+    visits_ = std::vector<Visit>(click_max_cpu_ids());
     return survey_region(*this, *this, excused, errh);
 }
 
@@ -59,11 +59,11 @@ void FTCRegion::report(pawl::Exposition& out) {
                 stray_drops_.value());
 }
 
-void FTCRegion::visit(pawl::ftc::Worker& worker, Departure arrival, pawl::Time now,
-                      std::vector<Departure>& departures) {
-    const int port = static_cast<int>(arrival.ticket.direction);
+void FTCRegion::visit(pawl::ftc::Worker& worker, Packet* arrival, pawl::ftc::Ticket& ticket,
+                      pawl::Time now, std::vector<Departure>& departures) {
+    const int port = static_cast<int>(ticket.direction);
     Visit& current = visits_[click_current_cpu_id()];
-    PacketOriginal original(arrival.packet, visits_.size() > 1);
+    PacketOriginal original(arrival, visits_.size() > 1);
     const auto attempt = [&](pawl::state::Transaction& transaction) {
         for (PacketList& results : current.results) results.clear();
         current.transaction = &transaction;
@@ -71,20 +71,22 @@ void FTCRegion::visit(pawl::ftc::Worker& worker, Departure arrival, pawl::Time n
         packet.append(original.take_for_attempt());
         emit(port, packet);
     };
-    const bool committed = worker.transact(arrival.ticket.needs, now, attempt);
+    const bool committed = worker.transact(ticket.needs, now, attempt);
     current.transaction = nullptr;
 
     for (const Direction direction : {Direction::forward, Direction::reply}) {
         PacketList& results = current.results[static_cast<size_t>(direction)];
         if (!committed) results.clear();
-        arrival.ticket.direction = direction;
-        while (Packet* packet = results.pop_front()) departures.push_back({packet, arrival.ticket});
+        while (Packet* packet = results.pop_front()) {
+            departures.emplace_back(packet, ticket).ticket.direction = direction;
+        }
     }
 }
 
 void FTCRegion::push_packets(int port, PacketList& packets) {
-    if (open_transaction() == nullptr) return stray_drops_.add(packets.size());
-    visits_[click_current_cpu_id()].results[port].append_all(packets);
+    Visit& current = visits_[click_current_cpu_id()];
+    if (current.transaction == nullptr) return stray_drops_.add(packets.size());
+    current.results[port].append_all(packets);
 }
 
 std::shared_ptr<pawl::state::Store> FTCRegion::store() {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <vector>
 
 #include "elements/common/batch_element.hh"
 #include "elements/common/handler_counter.hh"
@@ -73,8 +73,8 @@ class FTCRegion final : public PawlElement, public pawl::StateHost, public Metri
     void push_packets(int port, PacketList& packets) override;
 
     // For FTCNode. Takes a packet through the region, and adds what comes out to `departures`.
-    void visit(pawl::ftc::Worker& worker, Departure arrival, pawl::Time now,
-               std::vector<Departure>& departures);
+    void visit(pawl::ftc::Worker& worker, Packet* arrival, pawl::ftc::Ticket& ticket,
+               pawl::Time now, std::vector<Departure>& departures);
 
     std::shared_ptr<pawl::state::Store> store() override;
     bool do_upkeep(const Chore& chore) override;
@@ -87,7 +87,7 @@ class FTCRegion final : public PawlElement, public pawl::StateHost, public Metri
     };
 
     FTCNode* node_ = nullptr;
-    std::deque<Visit> visits_;  // For each thread.
+    std::vector<Visit> visits_;  // For each thread.
     pawl::HandlerCounter stray_drops_;
 };
 

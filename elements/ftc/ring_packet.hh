@@ -13,6 +13,8 @@ CLICK_DECLS
 
 // A packet that has been through this node's middlebox.
 struct Departure {
+    Departure(Packet* leaving, const pawl::ftc::Ticket& its) : packet(leaving), ticket(its) {}
+
     Packet* packet;
     pawl::ftc::Ticket ticket;
 };

@@ -7,6 +7,9 @@ namespace pawl::ftc {
 namespace {
 
 enum Offset : size_t {
+    destination_at = 0,
+    source_at = destination_at + sizeof(MacAddress),
+    type_at = source_at + sizeof(MacAddress),
     version_at = EthernetHeader::size,
     kind_at = version_at + 1,
     lane_at = kind_at + 1,
@@ -23,11 +26,21 @@ uint64_t tag_of(Bytes frame, Bytes trailer, uint64_t seed) {
     return fast_hash(trailer, (seed + start) ^ load<uint64_t>(frame, lane_at));
 }
 
+MacAddress mac_at(Bytes frame, size_t at) {
+    MacAddress mac;
+    std::memcpy(mac.data(), &frame[at], mac.size());
+    return mac;
+}
+
 }  // namespace
 
+bool RingFrame::is_for(const MacAddress& node, Bytes frame) {
+    return frame.size() >= EthernetHeader::size && mac_at(frame, destination_at) == node &&
+           EthernetHeader::Type{load<uint16_t>(frame, type_at)} == EthernetHeader::Type::ring;
+}
+
 std::optional<RingFrame> RingFrame::parse(Bytes frame, uint64_t seed) {
-    const auto ethernet = EthernetHeader::parse(frame);
-    if (!ethernet || frame.size() < header_size || frame[version_at] != current_version) return {};
+    if (frame.size() < header_size || frame[version_at] != current_version) return {};
     const Kind kind{frame[kind_at]};
     const auto packet_size = load<uint16_t>(frame, packet_size_at);
     const size_t trailer_size = load<uint16_t>(frame, trailer_size_at);
@@ -38,8 +51,8 @@ std::optional<RingFrame> RingFrame::parse(Bytes frame, uint64_t seed) {
     const Bytes trailer = frame.subspan(header_size + packet_size, trailer_size);
     const Bytes covered = trailer.first(trailer_size - tag_size);
     if (tag_of(frame, covered, seed) != load<uint64_t>(trailer, covered.size())) return {};
-    return RingFrame{.destination = ethernet->destination,
-                     .source = ethernet->source,
+    return RingFrame{.destination = mac_at(frame, destination_at),
+                     .source = mac_at(frame, source_at),
                      .kind = kind,
                      .lane = load<uint16_t>(frame, lane_at),
                      .ip_offset = load<uint16_t>(frame, ip_offset_at),

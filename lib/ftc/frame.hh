@@ -39,6 +39,8 @@ struct RingFrame {
     }
     static Kind kind_of(Direction direction) { return Kind{static_cast<uint8_t>(direction)}; }
 
+    // By its Ethernet header alone.
+    static bool is_for(const MacAddress& node, Bytes frame);
     // Nothing if it is damaged, or was made with another key or version.
     static std::optional<RingFrame> parse(Bytes frame, uint64_t seed);
     // Writes all but the packet and the items, which must be in place in `frame` already.

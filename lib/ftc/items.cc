@@ -19,10 +19,11 @@ bool are_whole_writes(Bytes bytes) {
 
 std::optional<Log> Log::parse(Item item, size_t groups) {
     const Bytes body = item.body();
-    if (body.size() < head_size(groups) || body[0] >= groups) return std::nullopt;
-    const Log log{body[0], load<uint16_t>(body, 1), Stamps::parse(body.subspan(3), groups),
-                  body.subspan(head_size(groups))};
-    if (log.clock[log.group] <= log.parts_after || !are_whole_writes(log.writes)) return {};
+    std::optional<Log> log;  // Built where the caller wants it: a copy would cost as much again.
+    if (body.size() < head_size(groups) || body[0] >= groups) return log;
+    log = Log{body[0], load<uint16_t>(body, 1), {}, body.subspan(head_size(groups))};
+    log->clock.read(body.subspan(3), groups);
+    if (log->clock[log->group] <= log->parts_after || !are_whole_writes(log->writes)) log.reset();
     return log;
 }
 

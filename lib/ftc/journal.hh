@@ -22,6 +22,7 @@ class Journal {
         Bytes unapplied;  // Writes, within `item`.
         state::UndoLog undo;
         State state = State::applying;
+        Entry* next_spare = nullptr;
     };
 
     Journal() : slots_(capacity) {}
@@ -29,16 +30,16 @@ class Journal {
     // Every log up to this one is gone from here, since no recovery can lose it.
     Stamp stable() const { return stable_; }
     bool has_room_for(Stamp stamp) const { return stamp - stable_ - 1 < capacity; }
-    size_t size() const { return entries_.size() - spare_.size(); }
+    size_t size() const { return size_; }
 
     Entry* find(Stamp stamp) const {
         return has_room_for(stamp) ? slots_[stamp % capacity] : nullptr;
     }
     // There must be room, and no such entry. The entry stays where it is until it is removed.
     Entry& add(Stamp stamp) {
-        if (spare_.empty()) spare_.push_back(&entries_.emplace_back());
-        Entry* entry = slots_[stamp % capacity] = spare_.back();
-        spare_.pop_back();
+        Entry* entry = slots_[stamp % capacity] = spare_ != nullptr ? spare_ : make_entry();
+        spare_ = entry->next_spare;
+        ++size_;
         return *entry;
     }
     void remove_first() { remove(++stable_); }
@@ -47,7 +48,8 @@ class Journal {
         entry->item.clear();
         entry->undo.clear();
         if (entry->undo.memory() > kept_memory) entry->undo = {};
-        spare_.push_back(entry);
+        entry->next_spare = std::exchange(spare_, entry);
+        --size_;
     }
     // It must be empty.
     void restart_after(Stamp stamp) { stable_ = stamp; }
@@ -55,10 +57,13 @@ class Journal {
   private:
     static constexpr size_t kept_memory = 4096;
 
+    [[gnu::noinline]] Entry* make_entry() { return &entries_.emplace_back(); }
+
     Stamp stable_ = 0;
+    size_t size_ = 0;
     std::vector<Entry*> slots_;
     std::deque<Entry> entries_;
-    std::vector<Entry*> spare_;  // A stack, since the entry used last is still in the cache.
+    Entry* spare_ = nullptr;  // A stack, since the entry used last is still in the cache.
 };
 
 }  // namespace pawl::ftc

@@ -48,7 +48,7 @@ size_t Replica::logs() {
 
 std::optional<Stamp> Replica::append(Bytes writes, state::UndoLog& undo, Stamps& needs,
                                      ByteBuffer& out) {
-    size_t parts = count_parts(writes);
+    size_t parts = writes.size() <= Log::max_writes_size ? !writes.empty() : count_parts(writes);
     const std::lock_guard lock(lock_);
     if (prefix_ + parts - journal_.stable() > window) return std::nullopt;
     clock_.raise_to(needs);
@@ -91,7 +91,8 @@ Replica::Arrival Replica::replicate(const Log& log, Item item) {
     const bool applied = apply(entry, false);
     lock.lock();
     entry.state = applied ? State::applied : State::held;
-    advance_prefix(lock);
+    if (applied && stamp == prefix_ + 1) ++prefix_;
+    if (prefix_ < highest_) advance_prefix(lock);
     return applied ? Arrival::applied : Arrival::held;
 }
 
@@ -155,12 +156,19 @@ size_t Replica::resend(const Request& request, ByteBuffer& out) {
     return sent;
 }
 
+// Clocks only grow, so the last stable log is found by halving.
 void Replica::prune(const Stamps& commit) {
     const std::lock_guard lock(lock_);
-    while (journal_.stable() < prefix_ &&
-           journal_.find(journal_.stable() + 1)->clock.within(commit)) {
-        journal_.remove_first();
+    Stamp stable = journal_.stable();
+    for (Stamp most = prefix_; stable < most;) {
+        const Stamp middle = most - (most - stable) / 2;
+        if (journal_.find(middle)->clock.within(commit)) {
+            stable = middle;
+        } else {
+            most = middle - 1;
+        }
     }
+    while (journal_.stable() < stable) journal_.remove_first();
     stable_.store(journal_.stable(), std::memory_order_relaxed);
 }
 

@@ -37,12 +37,22 @@ class Stamps {
     }
     static Stamps parse(Bytes bytes, size_t groups) {
         Stamps result;
-        for (size_t i = 0; i < groups; ++i)
-            result[i] = load<Stamp>(bytes, wire_size(i)) & max_stamp;
+        result.read(bytes, groups);
         return result;
     }
+    void read(Bytes bytes, size_t groups) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < max_middleboxes; ++i) {
+            if (i == groups) break;
+            stamps_[i] = load<Stamp>(bytes, wire_size(i)) & max_stamp;
+        }
+    }
     void write(MutableBytes out, size_t groups) const {
-        for (size_t i = 0; i < groups; ++i) store<Stamp>(out, wire_size(i), stamps_[i]);
+#pragma GCC unroll 8
+        for (size_t i = 0; i < max_middleboxes; ++i) {
+            if (i == groups) break;
+            store<Stamp>(out, wire_size(i), stamps_[i]);
+        }
     }
 
   private:

@@ -51,9 +51,7 @@ std::optional<Passenger> Worker::receive(Bytes frame, Time now, Wire& wire) {
 
 std::optional<RingFrame> Worker::open(Bytes bytes, Time now, Wire& wire) {
     const Post& post = ring_.post();
-    const auto ethernet = EthernetHeader::parse(bytes);
-    if (!ethernet || ethernet->type != EthernetHeader::Type::ring ||
-        ethernet->destination != post.self) {
+    if (!RingFrame::is_for(post.self, bytes)) {
         ++counters_.foreign_drops;
         return std::nullopt;
     }
