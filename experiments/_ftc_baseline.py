@@ -1,7 +1,6 @@
 """FTMB in the lab: for each middlebox, a logger on the chain's path and a master beside it."""
 
 import json
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -21,8 +20,7 @@ def start(site: Site, boxes: Sequence[str], spread: str, snapshots: bool) -> lis
     built = paths.pawl().with_name("ftmb.pawl.so")
     if not built.is_file():
         raise LabError(f"the FTMB baseline is not built: run make ftmb in {paths.build()}")
-    shutil.copy(built, site.lab.directory)  # From there it reaches a testbed's machines too.
-    package = json.dumps(str(site.lab.directory / "ftmb"), ensure_ascii=False)
+    package = json.dumps(str(built.with_name("ftmb")), ensure_ascii=False)
     head = f"require(package {package});\n{preamble()}"
     pairs = []
     for position, box in enumerate(boxes):

@@ -177,6 +177,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     )
     for flag, default, meaning in numbers:
         runner.add_number(parser, flag, default, meaning)
+    parser.set_defaults(trials=3)
 
 
 EXPERIMENT = Experiment(
