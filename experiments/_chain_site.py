@@ -117,8 +117,11 @@ class Traffic:
 class Site:
     """`program` starts each node's command line, and `words` are its NAME=VALUE settings."""
 
-    def __init__(self, lab: Lab, program: Sequence[str] = (), words: Sequence[str] = ()) -> None:
+    def __init__(
+        self, lab: Lab, program: Sequence[str] = (), words: Sequence[str] = (), threads: int = 1
+    ) -> None:
         self.lab = lab
+        self._threads = threads
         self.pids: dict[str, int] = {}
         self._program = program or [str(paths.pawl())]
         self._settings = Settings.parse(words)
@@ -170,10 +173,11 @@ class Site:
     def wire_node(self, pipeline: str) -> str:
         file = self.lab.directory / f"node{len(self.lab.nodes()) + 1}.click"
         file.write_text(pipeline)
-        return chain.add_node(self.lab, self._program, file, self._settings)
+        return chain.add_node(self.lab, self._program, file, self._settings, self._threads)
 
     def power_on(self, name: str) -> str:
         lab = self.lab
+        lab._ready_devices(lab.host(name))  # Lab.start would wait for a role, which few have.
         process = lab.spawn(lab.host(name), name, *lab.plan.hosts[name].command)
         self.pids[name] = process.pid
 

@@ -10,7 +10,6 @@ import _meters as meters
 import _runner as runner
 from _chain_site import Site, Traffic, replicated_pipeline
 from _runner import Measure
-from pawl_lab import paths
 
 FTC, NF, FTMB, SNAPSHOT = "FTC", "NF", "FTMB", "FTMB+Snapshot"
 WARM_UP_PACKETS = 4096
@@ -101,6 +100,6 @@ class Chain:
 @contextmanager
 def deploy(deployment: Deployment, options: argparse.Namespace) -> Iterator[Chain]:
     failures = [] if deployment.failures is None else [f"FAILURES={deployment.failures}"]
-    program = [str(paths.pawl()), "-j", str(deployment.threads)]
     with runner.new_lab() as lab:
-        yield Chain(Site(lab, program, [*options.settings, *failures]), deployment, options)
+        site = Site(lab, words=[*options.settings, *failures], threads=deployment.threads)
+        yield Chain(site, deployment, options)

@@ -190,7 +190,7 @@ EXPERIMENT = Experiment(
     {name: functools.partial(cases, name) for name in CHAINS} | {"recovery": recovery.cases},
     add_options,
     quick={"packets": 2000, "flows": [1000], "instructions": "none"},
-    packages=["valgrind"],
+    packages=["ethtool", "valgrind"],
     conclude=conclude,
 )
 

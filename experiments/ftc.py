@@ -203,6 +203,7 @@ EXPERIMENT = Experiment(
         "factors": [3],
         "flows": 500,
     },
+    packages=["ethtool"],
     conclude=conclude,
 )
 
