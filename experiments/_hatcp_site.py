@@ -1,7 +1,7 @@
 """A pair or a lone node that proxies, sinks and sources, and what its counters say about a load."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,19 +51,12 @@ class Site:
         pair.add_endpoints(lab, settings)
         pair.add_nodes(lab, settings, "hatcp/proxy.click")
 
-    @contextmanager
-    def segments_on_the_wire(self, gro: bool) -> Iterator[None]:
+    def segment_on_the_wire(self, gro: bool) -> None:
         """Frames of one MTU reach the primary, whose kernel merges them only with `gro`."""
         if not self.lab.is_testbed:
             port = self.lab.port("node1")
             self.lab.host(SWITCH).run("ethtool", "--offload", port, "tso", "off")
-        primary = self.lab.host("node1")
-        had_gro = "generic-receive-offload: on" in primary.run("ethtool", "--show-offload", "eth0")
-        primary.run("ethtool", "--offload", "eth0", "gro", "on" if gro else "off")
-        try:
-            yield
-        finally:  # A real card outlives the lab.
-            primary.run("ethtool", "--offload", "eth0", "gro", "on" if had_gro else "off")
+        self.lab.host("node1").run("ethtool", "--offload", "eth0", "gro", "on" if gro else "off")
 
     def measure(self, load: Callable[[], float]) -> tuple[float, Usage]:
         """Returns what the load does, and what it took."""

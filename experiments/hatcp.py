@@ -4,7 +4,6 @@ import argparse
 import math
 import time
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 
@@ -51,6 +50,10 @@ RECEIVE_PATHS = {
     "GRO": Path("in", True, gro=True),
     "offloaded": RECEIVE,
 }
+XDP_PATHS = {
+    "off": Path("in", False, ["DEVICE=af_xdp+coalesce=false"]),
+    "on": Path("in", True, ["DEVICE=af_xdp+coalesce=true"]),
+}
 TRANSMIT_PATHS = {"off": Path("out", False, ["GSO=false"]), "on": TRANSMIT}
 
 CPU = ("primary", "replica", "in all")
@@ -96,6 +99,8 @@ def stream(path: Path, run: Trial, more: Sequence[str] = ()) -> tuple[Figures, U
     options = run.options
     with runner.new_lab() as lab:
         site = build_site(lab, run, *path.settings, *more)
+        if path.gro is not None:
+            site.segment_on_the_wire(path.gro)
         moved = 0
 
         def load() -> float:
@@ -105,8 +110,7 @@ def stream(path: Path, run: Trial, more: Sequence[str] = ()) -> tuple[Figures, U
             )
             return moved * 8 / seconds / 1e9
 
-        with nullcontext() if path.gro is None else site.segments_on_the_wire(path.gro):
-            rate, usage = site.measure(load)
+        rate, usage = site.measure(load)
     counter, device = ("bytes_received", "from") if path.direction == "in" else ("bytes_sent", "to")
     if usage.counts[f"ha.{counter}"] < moved:
         raise LabError(f"the client moved {moved} bytes, but the primary counted fewer")
@@ -198,6 +202,10 @@ def coalescing_cases(_: argparse.Namespace) -> list[Case]:
     ]
 
 
+def xdp_cases(_: argparse.Namespace) -> list[Case]:
+    return [stream_case("coalescing-af_xdp", "coalescing", XDP_PATHS)]
+
+
 def batching_cases(options: argparse.Namespace) -> list[Case]:
     return [
         compare("batching-stream", stream_in_bursts, STREAM_MEASURES, "BURST", options.bursts),
@@ -243,6 +251,7 @@ EXPERIMENT = Experiment(
     {
         "overhead": overhead_cases,
         "coalescing": coalescing_cases,
+        "af_xdp": xdp_cases,
         "batching": batching_cases,
         "latency": latency_cases,
         "switchover": switchover_cases,
