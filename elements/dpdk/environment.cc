@@ -36,7 +36,7 @@ bool has_flag(const Arguments& arguments, std::initializer_list<std::string_view
 
 // DPDK tells no reason apart from another, so look for the usual one.
 std::string remedy_for(const Arguments& arguments, int error) {
-    if (error == EINVAL) return "check the arguments between --dpdk and --";
+    if (error == EINVAL) return "see its messages above, and check any arguments of --dpdk";
     if (!has_flag(arguments, {"--no-huge"}) && (error == EACCES || error == ENOMEM)) {
         return reserve_hugepages;
     }

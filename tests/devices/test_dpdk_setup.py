@@ -75,8 +75,8 @@ def test_missing_hugepages(refusal):
     ("words", "phrase"),
     [
         (["--dpdk", *ISOLATED], "end the arguments of --dpdk with --"),
-        (["--dpdk", *ISOLATED, "--colour", "--"], "check the arguments between --dpdk and --"),
-        (["--dpdk", *ISOLATED, "a.click", "--"], "check the arguments between --dpdk and --"),
+        (["--dpdk", *ISOLATED, "--colour", "--"], "check any arguments of --dpdk"),
+        (["--dpdk", *ISOLATED, "a.click", "--"], "check any arguments of --dpdk"),
     ],
 )
 def test_bad_arguments_for_dpdk(refusal, words, phrase):

@@ -1,0 +1,162 @@
+"""Bare forwarding: `pawl` against FastClick over DPDK, and against stock Click over veth."""
+
+import argparse
+import os
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import _runner as runner
+from _runner import Case, Experiment, Measure, Target, Trial
+from pawl_lab import LabError, UnavailableError, paths
+from pawl_lab.control import Control, NotListeningError
+from pawl_lab.lab import Lab
+from pawl_lab.plan import HostPlan
+from pawl_lab.waiting import wait_for
+from proxy import PORT, add_seconds, run_iperf3
+
+SERVER = "10.77.0.20"
+FRAME_BYTES = 64
+# No card and no hugepage. Each process has memory of its own.
+ISOLATED = ("--no-pci", "--no-huge", "--no-shconf", "--no-telemetry", "-m", "512")
+MEMIF = "net_memif0,socket=wire,rsize=12"
+CLICKS_LOOP = "DPDKInfo(16383); FromDPDKDevice(0) -> to :: ToDPDKDevice(0)"
+PAWLS_LOOP = "PawlFromDevice(dpdk:0) -> to :: PawlToDevice(dpdk:0)"
+
+
+def program_of(system: str, options: argparse.Namespace) -> Path:
+    if system not in ("click", "fastclick"):
+        return paths.pawl()
+    if (prefix := getattr(options, system)) is None:
+        raise UnavailableError(f"name its installation with --{system} PREFIX")
+    return Path(prefix).absolute() / "bin/click"
+
+
+def add_forwarder(lab: Lab, *networks: str) -> None:
+    lab.add_host("node1", HostPlan(dict.fromkeys(networks, "")).without_ipv6())
+
+
+def start(lab: Lab, name: str, command: Sequence[str | Path], pipeline: str) -> Control:
+    control = lab.control(name)
+    process = lab.spawn(lab.host("node1"), name, *command, "-u", control.path, "-e", pipeline)
+
+    def answers() -> bool:
+        if process.poll() is not None:
+            raise LabError(f"{name} exited with status {process.returncode}")
+        try:
+            return bool(control.read("version"))
+        except NotListeningError:
+            return False
+
+    wait_for(f"{name} to start", answers)
+    return control
+
+
+# Small frames
+
+
+def dpdk_flags(cores: str, device: str) -> list[str]:
+    return [*ISOLATED, "--lcores", cores, "--vdev", device, "--"]
+
+
+def frame_rate(control: Control, seconds: int) -> float:
+    def reading() -> tuple[int, float]:
+        return int(control.read("to.count")), time.monotonic()
+
+    wait_for("frames to be forwarded", lambda: reading()[0] > 100_000)
+    first, began = reading()
+    time.sleep(seconds)
+    last, ended = reading()
+    return (last - first) / (ended - began) / 1e6
+
+
+def frames_trial(run: Trial) -> dict[str, float]:
+    """The null device makes and takes frames for free. Over memif, testpmd does on another core."""
+    program = program_of(run.system, run.options)
+    cores = sorted(os.sched_getaffinity(0))
+    is_memif = run.point == "memif"
+    if is_memif and len(cores) < 2:
+        raise UnavailableError("the generator needs a core of its own")
+    device = f"{MEMIF},role=server" if is_memif else f"net_null0,size={FRAME_BYTES}"
+    pipeline = PAWLS_LOOP if run.system == "pawl, own elements" else CLICKS_LOOP
+    with runner.new_lab() as lab:
+        if lab.is_testbed:
+            raise UnavailableError("its devices are within one machine")
+        add_forwarder(lab)
+        control = start(
+            lab, "node1", [program, "--dpdk", *dpdk_flags(f"0@{cores[0]}", device)], pipeline
+        )
+        if is_memif:
+            flags = dpdk_flags(f"(0-1)@{cores[1]}", MEMIF)
+            load = ["--forward-mode=flowgen", f"--txpkts={FRAME_BYTES}", "--total-num-mbufs=16384"]
+            # Without a period it would stop at the end of its input.
+            lab.spawn(
+                lab.host("node1"), "testpmd", "dpdk-testpmd", *flags, *load, "--stats-period=600"
+            )
+        return {"rate": frame_rate(control, run.options.seconds)}
+
+
+def frames(_: argparse.Namespace) -> list[Case]:
+    systems = ("pawl", "pawl, own elements", "fastclick")
+    target = Target("rate", at_least=1.0, of="baseline", systems=["pawl"])
+    rate = Measure("rate", "Mpps")
+    devices = ("null", "memif")
+    return [Case("frames", frames_trial, [rate], systems, "device", devices, "fastclick", [target])]
+
+
+# TCP
+
+
+def bridge(system: str) -> str:
+    if system == "click":
+        way = "FromDevice({}, PROMISC true, BURST 32) -> Queue(4096) -> ToDevice({}, BURST 32);"
+    elif system == "pawl, af_xdp":
+        way = "PawlFromDevice(af_xdp:{}+nap=0, PROMISC true) -> PawlToDevice(af_xdp:{}+nap=0);"
+    else:
+        way = "PawlFromDevice({}, PROMISC true) -> PawlToDevice({});"
+    return way.format("eth0", "eth1") + way.format("eth1", "eth0")
+
+
+def tcp_trial(run: Trial) -> dict[str, float]:
+    program = program_of(run.system, run.options)
+    with runner.new_lab() as lab:
+        is_direct = run.system == "no forwarder"
+        client = lab.add_host("client", HostPlan({"inside": "10.77.0.10/24"}))
+        server = lab.add_host(
+            "server", HostPlan({"inside" if is_direct else "outside": f"{SERVER}/24"})
+        )
+        if not is_direct:
+            add_forwarder(lab, "inside", "outside")
+            if run.system != "pawl":
+                # No TCP connection gets through these devices otherwise.
+                for host in (client, server):
+                    host.run("ethtool", "--offload", "eth0", "tx", "off")
+            start(lab, "node1", [program], bridge(run.system))
+        lab.serve(server, PORT, "iperf3", "iperf3", "--server", "--port", PORT)
+        return {"rate": run_iperf3(lab, run.options.seconds, (SERVER, PORT))}
+
+
+def tcp(_: argparse.Namespace) -> list[Case]:
+    systems = ("pawl", "pawl, af_xdp", "click", "no forwarder")
+    target = Target("rate", at_least=5.0, of="baseline", systems=["pawl"])
+    rate = Measure("rate", "Gbit/s")
+    return [Case("tcp", tcp_trial, [rate], systems, baseline="click", targets=[target])]
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add_seconds(parser)
+    parser.add_argument("--click", metavar="PREFIX", help="an installation of Click")
+    parser.add_argument("--fastclick", metavar="PREFIX", help="one of FastClick, with DPDK")
+
+
+EXPERIMENT = Experiment(
+    "devices",
+    __doc__,
+    {"frames": frames, "tcp": tcp},
+    add_options,
+    quick={"seconds": 1},
+    packages=("dpdk-dev", "ethtool", "iperf3"),
+)
+
+if __name__ == "__main__":
+    runner.launch(EXPERIMENT)
