@@ -177,7 +177,7 @@ class Site:
 
     def power_on(self, name: str) -> str:
         lab = self.lab
-        lab._ready_devices(lab.host(name))  # Lab.start would wait for a role, which few have.
+        lab.ready_devices(lab.host(name))  # Lab.start would wait for a role, which few have.
         process = lab.spawn(lab.host(name), name, *lab.plan.hosts[name].command)
         self.pids[name] = process.pid
 

@@ -31,8 +31,9 @@ constexpr unsigned af_xdp_buffers_per_queue = 4096 + 2048;
 constexpr uint32_t link_overhead = RTE_ETHER_HDR_LEN + 2 * RTE_VLAN_HLEN + RTE_ETHER_CRC_LEN;
 
 constexpr uint64_t receive_offloads = RTE_ETH_RX_OFFLOAD_TCP_CKSUM | RTE_ETH_RX_OFFLOAD_UDP_CKSUM;
-constexpr uint64_t send_offloads =
-    RTE_ETH_TX_OFFLOAD_TCP_CKSUM | RTE_ETH_TX_OFFLOAD_UDP_CKSUM | SendTarget::segmentation_offloads;
+constexpr uint64_t send_offloads = RTE_ETH_TX_OFFLOAD_TCP_CKSUM | RTE_ETH_TX_OFFLOAD_UDP_CKSUM |
+                                   RTE_ETH_TX_OFFLOAD_IPV4_CKSUM |
+                                   SendTarget::segmentation_offloads;
 
 }  // namespace
 

@@ -110,8 +110,11 @@ bool Sender::add_for_device_to_cut(Bytes frame, const Offload& offload) {
     describe_headers(chain, *transport);
     chain->l4_len = segments->frame_size(0) - offload.segment_size - transport->start;
     chain->tso_segsz = offload.segment_size;
-    chain->ol_flags |= RTE_MBUF_F_TX_TCP_SEG | RTE_MBUF_F_TX_TCP_CKSUM |
-                       (transport->is_v4 ? RTE_MBUF_F_TX_IP_CKSUM : 0);
+    chain->ol_flags |= RTE_MBUF_F_TX_TCP_SEG | RTE_MBUF_F_TX_TCP_CKSUM;
+    // Virtio lacks this one, and its host expects the large frame's own header checksum.
+    if (transport->is_v4 && (target_.offloads & RTE_ETH_TX_OFFLOAD_IPV4_CKSUM) != 0) {
+        chain->ol_flags |= RTE_MBUF_F_TX_IP_CKSUM;
+    }
     // The driver checks its own limits, and puts the checksums into the form that it needs.
     if (chain->nb_segs > target_.most_pieces ||
         rte_eth_tx_prepare(target_.port, queue_, &chain, 1) != 1) {

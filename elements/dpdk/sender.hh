@@ -25,7 +25,7 @@ struct Transport {
 
 struct SendTarget {
     static constexpr uint64_t segmentation_offloads =
-        RTE_ETH_TX_OFFLOAD_TCP_TSO | RTE_ETH_TX_OFFLOAD_IPV4_CKSUM | RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
+        RTE_ETH_TX_OFFLOAD_TCP_TSO | RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
 
     bool can_segment() const { return (~offloads & segmentation_offloads) == 0; }
 

@@ -260,7 +260,7 @@ class Lab:
             self._reboot(node)
         if self.plan.hosts[node.name].web_server:
             self.start_web_server(node.name)
-        self._ready_devices(node)
+        self.ready_devices(node)
         child = self.spawn(node, node.name, *self.plan.hosts[node.name].command)
         unready = ("off", "unresponsive", "joining") if wait else ("off", "unresponsive")
         wait_for(
@@ -269,7 +269,7 @@ class Lab:
             detail=self.log(node.name).read_text,
         )
 
-    def _ready_devices(self, node: Host) -> None:
+    def ready_devices(self, node: Host) -> None:
         plan = self.plan.hosts[node.name]
         for device in plan.plain_links:
             network = list(plan.addresses)[int(device.removeprefix("eth"))]

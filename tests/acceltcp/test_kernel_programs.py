@@ -105,6 +105,11 @@ def test_without_the_privilege_it_says_so_and_uses_the_elements(make_splice, tmp
     expect_the_elements(rig, rig.steady_traffic(), "CAP_BPF")
 
 
+def test_on_a_dpdk_port_it_says_so_and_uses_the_elements(make_splice):
+    rig = make_splice(DEVICE="af_xdp")
+    expect_the_elements(rig, rig.steady_traffic(), "DPDK port")
+
+
 def test_it_notices_that_its_filter_has_been_removed(make_splice):
     rig = make_splice()
     traffic = rig.steady_traffic()

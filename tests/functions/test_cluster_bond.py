@@ -17,6 +17,7 @@ from pawl_lab import cluster, nginx, pair, paths
 from pawl_lab.transfers import CURL
 from pawl_lab.waiting import wait_for
 from support.click_package import click_package  # noqa: F401
+from support.dpdk import assert_polls
 
 NODES = ("node1", "node2", "node3")
 
@@ -158,6 +159,12 @@ def leave_and_return(rig, node):
 
 def test_a_node_that_stops_leaves_the_bond_at_once(make_cluster):
     leave_and_return(make_cluster(), "node2")
+
+
+def test_the_same_on_a_dpdk_port(make_cluster):
+    rig = make_cluster(DEVICE="memif")
+    assert_polls(rig.lab, "memif")
+    leave_and_return(rig, "node1")
 
 
 def test_the_same_on_real_click(make_cluster, click_package):

@@ -189,6 +189,10 @@ def test_curl_and_wrk_survive_a_power_off_and_a_rejoin(make_site):
     survive_a_power_off_and_a_rejoin(make_site, THREADS=2)
 
 
+def test_on_a_dpdk_port(make_site):
+    survive_a_power_off_and_a_rejoin(make_site, DEVICE="af_xdp")
+
+
 def test_on_real_click(make_site, click_package):  # noqa: F811
     installation = {"CLICK": click_package.prefix, "CLICKPATH": click_package.directory}
     survive_a_power_off_and_a_rejoin(make_site, **installation)

@@ -28,6 +28,7 @@ from pawl_lab.scenarios import socks
 from pawl_lab.settings import Settings
 from pawl_lab.waiting import wait_for
 from support.click_package import click_package  # noqa: F401
+from support.dpdk import assert_polls
 
 GET = b"GET / HTTP/1.0\r\n\r\n"
 PAGE = "Hello from the Pawl lab.\n"
@@ -72,6 +73,12 @@ def test_power_off_during_a_lookup(make_socks):
     rig.rejoin()
     rig.power_off_primary()
     assert fetched_page(rig.ask("slow.lab", ahead=GET))
+
+
+def test_on_a_dpdk_port(make_socks):
+    rig = make_socks(LOOKUP_TIMEOUT="30s", DEVICE="af_xdp")
+    assert_polls(rig.lab, "af_xdp")
+    survive_power_off_during_lookup(rig)
 
 
 def test_real_click_with_two_shards(make_socks, click_package):

@@ -17,6 +17,7 @@ from pawl_lab.lab import Lab
 from pawl_lab.traffic import ENDLESS, Traffic
 from pawl_lab.waiting import wait_for
 from support.click_package import click_package  # noqa: F401
+from support.dpdk import assert_polls
 from support.lab_command import new_lab, pawl_lab  # noqa: F401
 
 ENDS = ("near", "far")
@@ -120,6 +121,11 @@ def survive_power_offs(sites, **settings):
 def test_two_shards_have_a_tunnel_each(sites):
     survive_power_offs(sites, THREADS=2)
     assert sites.counter("far", "open_tunnels") == 2
+
+
+def test_on_a_dpdk_port(sites):
+    survive_power_offs(sites, DEVICE="af_xdp")
+    assert_polls(sites.lab, "af_xdp")
 
 
 def test_on_real_click(sites, click_package):  # noqa: F811
