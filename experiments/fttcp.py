@@ -1,7 +1,7 @@
 """A server under FT-TCP against the same server unwrapped, and how long its failover takes."""
 
 import argparse
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -26,6 +26,12 @@ CONTENDERS = {
 PATIENT = "TIMEOUT=1s"
 TARGETS = {"out": 0.9, "in": 0.6}
 VETH, SHAPED = LINKS = ("veth", "1 Gbit/s")
+# Who is compared with the baseline, and in which directions.
+COMPARISONS = {
+    "bulk": (["hot", "direct"], ["out", "in"]),
+    "strategies": (["hot", "delayed", "lazy"], ["in"]),
+    "backups": (["hot", "cold"], ["out", "in"]),
+}
 MIB = 1 << 20
 
 
@@ -89,12 +95,13 @@ def rates(
     )
 
 
-def one_stream(
-    name: str, contenders: Sequence[str], directions: Sequence[str] = ("out", "in")
-) -> Callable[[argparse.Namespace], list[Case]]:
+def one_stream(options: argparse.Namespace) -> list[Case]:
+    """The chosen comparisons share their trials."""
+    chosen = [COMPARISONS[name] for name in options.cases if name in COMPARISONS]
+    contenders = list(dict.fromkeys(one for systems, _ in chosen for one in systems))
+    directions = {one for _, directions in chosen for one in directions}
     loads = (load for load in ONE_STREAM if load.direction in directions)
-    case = rates(name, contenders, {str(load): load for load in loads})
-    return lambda _: [case]
+    return [rates("one stream", contenders, {str(load): load for load in loads})]
 
 
 def connections(options: argparse.Namespace) -> list[Case]:
@@ -162,9 +169,7 @@ EXPERIMENT = Experiment(
     "fttcp",
     __doc__,
     {
-        "bulk": one_stream("bulk", ["hot", "direct"]),
-        "strategies": one_stream("strategies", ["hot", "delayed", "lazy"], ["in"]),
-        "backups": one_stream("backups", ["hot", "cold"]),
+        **dict.fromkeys(COMPARISONS, one_stream),
         "connections": connections,
         "failover": lambda _: [FAILOVER],
         "replay": lambda _: [REPLAY],
