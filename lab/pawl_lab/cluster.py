@@ -77,7 +77,7 @@ def add_nodes(lab: Lab, settings: Settings, pipeline: str) -> None:
 
 
 def running_nodes(lab: Lab) -> list[str]:
-    return [node for node in lab.nodes() if lab.control(node).path.exists()]
+    return [node for node in lab.nodes() if lab.control(node).has_socket()]
 
 
 def wait_settled(lab: Lab) -> None:

@@ -33,6 +33,9 @@ class Control:
     path: Path
     timeout: float = 10
 
+    def has_socket(self) -> bool:
+        return self.path.exists()
+
     def read(self, handler: str, parameter: str = "") -> str:
         verb, value = ("READDATA", parameter.encode()) if parameter else ("READ", None)
         return self.call(verb, handler, value).decode(errors="replace").removesuffix("\n")

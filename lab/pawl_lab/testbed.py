@@ -2,14 +2,16 @@
 
 import itertools
 import subprocess
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
-from . import UnavailableError, testbed_list
+from . import LabError, UnavailableError, testbed_list
 from .control import Control
 from .host import Host, Process, Word
 from .lab import SWITCH, Lab
@@ -30,9 +32,19 @@ def connect(host_list: Path) -> Iterator[dict[str, Machine]]:
     with tempfile.TemporaryDirectory(prefix="pawl-", dir="/tmp") as scratch, ExitStack() as stack:
         machines = {name: Machine(entry, Path(scratch)) for name, entry in entries.items()}
         for machine in machines.values():
-            stack.callback(machine.close)
+            stack.push(partial(_close, machine))
             machine.connect()
         yield machines
+
+
+def _close(machine: Machine, failure: object, *_: object) -> None:
+    """An earlier failure is likely to be the cause, and must not be hidden."""
+    try:
+        machine.close()
+    except LabError as error:
+        if not failure:
+            raise
+        print(error, file=sys.stderr)
 
 
 class TestbedLab(Lab):

@@ -149,6 +149,9 @@ class RemoteHost(KeptHost):
 class RemoteControl(Control):
     machine: Machine = field(kw_only=True)
 
+    def has_socket(self) -> bool:
+        return not self.machine.is_off and bool(self.machine.ask("exists", str(self.path)))
+
     def call(self, verb: str, handler: str, value: bytes | None = None) -> bytes:
         if self.machine.is_off:
             raise NotListeningError(f"{self.machine.entry} is off")

@@ -78,6 +78,9 @@ class Keeper:
             file.write_bytes(data)
         file.chmod(mode)
 
+    def exists(self, path: str) -> bool:
+        return Path(path).exists()
+
     def unlink(self, path: str) -> None:
         Path(path).unlink(missing_ok=True)
 

@@ -112,7 +112,7 @@ def test_a_machine_puts_itself_back_when_the_runner_is_killed(machines):
     before = machines.state()
     command = script(
         machines,
-        "node.run('ethtool', '--offload', 'eth0', 'tx', 'off', 'gro', 'on')",
+        "node.run('ethtool', '--offload', 'eth0', 'tx', 'off', 'gro', 'off')",
         "lab.serve(node, 80, 'iperf3', 'iperf3', '--server', '--port', 80)",
         "print('ready', lab.directory)",
         "time.sleep(60)",

@@ -135,6 +135,9 @@ class Machines:
                 f"link add name {name}.{number} up group {group} master {bridge} mtu 9000 type veth"
                 f" peer name {device} address 02:99:00:00:0{group}:0{number} netns {host.netns}"
             )
+            if bridge == "left":  # A real wire carries small frames, and a card merges them.
+                host.run("ethtool", "--offload", device, "gro", "on")
+                switch.run("ethtool", "--offload", f"{name}.{number}", "tso", "off")
         host.ip(f"address add {self.address(name)}/24 dev admin", "link set admin up")
 
     def _boot(self, name):
