@@ -40,7 +40,7 @@ as eth0, eth1, ... A trial runs on a testbed if it keeps to these rules.
 - `call`, `open_socket` and `local_netns` need a host on this machine, and so do `Traffic`, `Echo`
   and pawl-load. Use them on `client`, `server` and `operator`, and never on a node.
 - There is no switch: no `lab.host(SWITCH)`, `links.cut`, mirroring or Open vSwitch. Nodes share no
-  memory and no files, so there is no memif.
+  memory and no files.
 
 What cannot work raises UnavailableError, and a trial may raise it too. The runner then says why,
 leaves out that system at that point, and goes on. `lab.is_testbed` tells where a trial is.

@@ -36,6 +36,9 @@ class Control:
     def has_socket(self) -> bool:
         return self.path.exists()
 
+    def remove_socket(self) -> None:
+        self.path.unlink(missing_ok=True)
+
     def read(self, handler: str, parameter: str = "") -> str:
         verb, value = ("READDATA", parameter.encode()) if parameter else ("READ", None)
         return self.call(verb, handler, value).decode(errors="replace").removesuffix("\n")

@@ -246,7 +246,7 @@ class Lab:
         node = self.node(name)
         self.unplug(node)
         node.kill_processes()
-        self.control(node.name).path.unlink(missing_ok=True)
+        self.control(node.name).remove_socket()
         if self.plan.hosts[node.name].is_paused:
             self.plan.hosts[node.name].is_paused = False
             self._save()
@@ -272,18 +272,21 @@ class Lab:
     def ready_devices(self, node: Host) -> None:
         plan = self.plan.hosts[node.name]
         for device in plan.plain_links:
-            network = list(plan.addresses)[int(device.removeprefix("eth"))]
-            switch = self.host(self.plan.switch_ports.get(network, SWITCH))
-            switch.run("ethtool", "--offload", self.port(node.name, device), "tx", "off")
+            self._make_plain(node, device)
         if plan.card:
             name = f"{node.name}-card"
             control = self.control(name)
-            control.path.unlink(missing_ok=True)
+            control.remove_socket()
             card = self.spawn(node, name, *plan.card, "-u", control.path)
             wait_for(
                 f"{name} to start",
                 lambda: self._running(card, name) and self._role_of(control, "version") != "off",
             )
+
+    def _make_plain(self, node: Host, device: str) -> None:
+        network = list(self.plan.hosts[node.name].addresses)[int(device.removeprefix("eth"))]
+        switch = self.host(self.plan.switch_ports.get(network, SWITCH))
+        switch.run("ethtool", "--offload", self.port(node.name, device), "tx", "off")
 
     def start_web_server(self, name: str) -> None:
         plan = self.plan.hosts[name]

@@ -100,16 +100,10 @@ class TestbedLab(Lab):
         return Process(host, int(host.read_files(str(file))[0]))
 
     def control(self, name: str) -> Control:
-        control, host = super().control(name), self._hosts.get(name)
+        control, host = super().control(name), self._hosts.get(name.removesuffix("-card"))
         if not isinstance(host, RemoteHost):
             return control
         return RemoteControl(control.path, machine=host.machine)
-
-    def kill(self, name: str) -> None:
-        node = self.node(name)
-        super().kill(node.name)
-        if not (machine := self._machines[node.name]).is_off:
-            machine.ask("unlink", str(self.control(node.name).path))
 
     def unplug(self, host: Host) -> None:
         machine, plan = self._machines[host.name], self.plan.hosts[host.name]
@@ -120,6 +114,10 @@ class TestbedLab(Lab):
         else:
             devices = [f"eth{index}" for index in range(len(plan.addresses))]
             machine.ask("cut_links", devices, plan.is_paused)
+
+    def _make_plain(self, node: Host, device: str) -> None:
+        """A wire's frames are plain, until the machine merges them."""
+        node.run("ethtool", "--offload", device, "gro", "off", "lro", "off")
 
     def _reboot(self, node: Host) -> None:
         node.destroy()

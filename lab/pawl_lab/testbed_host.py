@@ -152,6 +152,10 @@ class RemoteControl(Control):
     def has_socket(self) -> bool:
         return not self.machine.is_off and bool(self.machine.ask("exists", str(self.path)))
 
+    def remove_socket(self) -> None:
+        if not self.machine.is_off:
+            self.machine.ask("unlink", str(self.path))
+
     def call(self, verb: str, handler: str, value: bytes | None = None) -> bytes:
         if self.machine.is_off:
             raise NotListeningError(f"{self.machine.entry} is off")

@@ -131,13 +131,16 @@ class Machines:
         host, switch, group = self.host(name), self.host("switch"), self.address(name)[-1]
         host.create()
         for number, (device, bridge) in enumerate(cables.items()):
+            mtu = 9000 if bridge == "ring" else 1500
             switch.ip(
-                f"link add name {name}.{number} up group {group} master {bridge} mtu 9000 type veth"
+                f"link add name {name}.{number} up group {group} master {bridge} mtu {mtu} type veth"
                 f" peer name {device} address 02:99:00:00:0{group}:0{number} netns {host.netns}"
             )
-            if bridge == "left":  # A real wire carries small frames, and a card merges them.
+            if (
+                bridge != "admin"
+            ):  # A real wire carries small, finished frames, and a card merges them.
                 host.run("ethtool", "--offload", device, "gro", "on")
-                switch.run("ethtool", "--offload", f"{name}.{number}", "tso", "off")
+                switch.run("ethtool", "--offload", f"{name}.{number}", "tx", "off")
         host.ip(f"address add {self.address(name)}/24 dev admin", "link set admin up")
 
     def _boot(self, name):
