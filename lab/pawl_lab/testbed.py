@@ -1,6 +1,7 @@
 """A lab whose hosts are real machines, joined by their own interfaces and the user's switches."""
 
 import itertools
+import os
 import subprocess
 import sys
 import tempfile
@@ -29,7 +30,8 @@ def connect(host_list: Path) -> Iterator[dict[str, Machine]]:
     """Checks every machine of the list before any is changed."""
     entries = testbed_list.read(host_list)
     # ssh's sockets go here, and their paths must be short.
-    with tempfile.TemporaryDirectory(prefix="pawl-", dir="/tmp") as scratch, ExitStack() as stack:
+    directory = tempfile.TemporaryDirectory(prefix=f"pawl-ssh{os.getpid()}-", dir="/tmp")
+    with directory as scratch, ExitStack() as stack:
         machines = {name: Machine(entry, Path(scratch)) for name, entry in entries.items()}
         for machine in machines.values():
             stack.push(partial(_close, machine))

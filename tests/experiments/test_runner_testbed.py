@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -122,9 +123,12 @@ def test_a_machine_puts_itself_back_when_the_runner_is_killed(machines):
         listed = [node.has_device(name) for name in ("eth1", "ens3", "eth0", "unlisted", "admin")]
         assert "iperf3" in machines.programs("node1")
         process.send_signal(signal.SIGKILL)
-    subprocess.run(["rm", "-r", directory], check=True)
     assert listed == [False, False, True, True, True]
     wait_for("the clean-up", lambda: not {"python3", "iperf3"} & machines.programs("node1"))
+    # On its own machine, a killed runner leaves files. ssh's socket may be going just now.
+    subprocess.run(
+        ["rm", "-rf", directory, *Path("/tmp").glob(f"pawl-ssh{process.pid}-*")], check=True
+    )
     assert machines.state() == before
     node.ip("link set eth1 mtu 1500 down")
     node.sysctl("net.ipv4.conf.eth1.arp_ignore", 0)

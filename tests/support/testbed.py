@@ -133,8 +133,9 @@ class Machines:
         for number, (device, bridge) in enumerate(cables.items()):
             mtu = 9000 if bridge == "ring" else 1500
             switch.ip(
-                f"link add name {name}.{number} up group {group} master {bridge} mtu {mtu} type veth"
-                f" peer name {device} address 02:99:00:00:0{group}:0{number} netns {host.netns}"
+                f"link add name {name}.{number} up group {group} master {bridge} mtu {mtu}"
+                f" type veth peer name {device} netns {host.netns}"
+                f" address 02:99:00:00:0{group}:0{number}"
             )
             if (
                 bridge != "admin"
