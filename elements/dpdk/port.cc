@@ -23,6 +23,7 @@ namespace {
 constexpr unsigned default_descriptors = 1024;
 // Such a port shares its processors, and Linux hands it 45 frames at a time.
 constexpr unsigned shared_machine_descriptors = 8192;
+constexpr unsigned drain_time_us = 50'000;
 constexpr unsigned buffers_per_cache = 256;
 // For the packets that the pipeline holds.
 constexpr unsigned spare_buffers = 8192;
@@ -40,7 +41,11 @@ constexpr uint64_t send_offloads = RTE_ETH_TX_OFFLOAD_TCP_CKSUM | RTE_ETH_TX_OFF
 // The pool stays, because packets can outlive the port.
 Port::~Port() {
     if (!is_configured_) return;
-    if (is_started_) rte_eth_dev_stop(*id_);
+    if (is_started_) {
+        // Stopping discards what is still in the rings, such as a cluster node's farewell.
+        rte_delay_us_sleep(drain_time_us);
+        rte_eth_dev_stop(*id_);
+    }
     // A name with a prefix of Pawl's makes a new device each time. Any other can be used again.
     if (name().kind != DeviceName::Kind::dpdk) rte_eth_dev_close(*id_);
 }

@@ -4,6 +4,7 @@
 
 import json
 import os
+import os
 import re
 import signal
 from contextlib import ExitStack
@@ -23,8 +24,9 @@ NODES = ("node1", "node2", "node3")
 
 
 def stop_cleanly(rig, node):
-    rig.lab.host(node).signal_processes(signal.SIGTERM)
-    wait_for(f"{node} to stop", lambda: not rig.lab.host(node).processes())
+    pid = rig.lab.process(node).pid
+    os.kill(pid, signal.SIGTERM)
+    wait_for(f"{node} to stop", lambda: pid not in rig.lab.host(node).processes())
 
 
 def lacp_of_switch(rig):

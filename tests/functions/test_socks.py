@@ -76,8 +76,8 @@ def test_power_off_during_a_lookup(make_socks):
 
 
 def test_on_a_dpdk_port(make_socks):
-    rig = make_socks(LOOKUP_TIMEOUT="30s", DEVICE="af_xdp")
-    assert_polls(rig.lab, "af_xdp")
+    rig = make_socks(LOOKUP_TIMEOUT="30s", DEVICE="memif")
+    assert_polls(rig.lab, "memif")
     survive_power_off_during_lookup(rig)
 
 

@@ -17,7 +17,6 @@ from pawl_lab.lab import Lab
 from pawl_lab.traffic import ENDLESS, Traffic
 from pawl_lab.waiting import wait_for
 from support.click_package import click_package  # noqa: F401
-from support.dpdk import assert_polls
 from support.lab_command import new_lab, pawl_lab  # noqa: F401
 
 ENDS = ("near", "far")
@@ -125,7 +124,8 @@ def test_two_shards_have_a_tunnel_each(sites):
 
 def test_on_a_dpdk_port(sites):
     survive_power_offs(sites, DEVICE="af_xdp")
-    assert_polls(sites.lab, "af_xdp")
+    for node in ("near2", "far2"):
+        assert 'device="af_xdp:eth0"' in sites.lab.control(node).metrics()
 
 
 def test_on_real_click(sites, click_package):  # noqa: F811
