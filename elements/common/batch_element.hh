@@ -7,6 +7,9 @@
 #else
 #include <click/element.hh>
 #endif
+#if !PAWL_DRIVER
+#include <click/bitvector.hh>
+#endif
 
 #include "elements/common/packet_list.hh"
 
@@ -49,6 +52,14 @@ class PawlElement : public Element {
     PawlElement() {
         in_batch_mode = BATCH_MODE_YES;
     }
+
+#if !PAWL_DRIVER
+    // FastClick's ToDPDKDevice serves only the threads that it expects. Any may emit from here.
+    bool get_spawning_threads(Bitvector& threads, bool, int) override {
+        for (int thread = 0; thread < threads.size(); ++thread) threads[thread] = true;
+        return true;
+    }
+#endif
 
     void push_batch(int port, PacketBatch* batch) final {
         PacketList packets;

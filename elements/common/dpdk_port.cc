@@ -27,10 +27,11 @@ std::shared_ptr<DpdkPort> DpdkPort::named(const DeviceName& name) {
 
     const DeviceName::Options none;
     if (name.options == none || name.options == port->name_.options) return port;
-    if (port->name_.options != none) {
-        throw std::runtime_error(fmt::format(
-            "{} is named with two sets of options: give the same ones, or give them once",
-            name.to_string()));
+    if (port->name_.options != none || port->receive_queues() > 0) {
+        throw std::runtime_error(
+            fmt::format("{} is named with two sets of options: give the same ones or give them "
+                        "once, and restart to change them",
+                        name.to_string()));
     }
     port->name_.options = name.options;
     return port;
@@ -57,6 +58,10 @@ unsigned DpdkPort::claim_receive_queue(const void* pipeline, std::optional<unsig
     is_claimed_[queue] = true;
     wishes_.receive_queues = std::max(wishes_.receive_queues, queue + 1);
     return queue;
+}
+
+void DpdkPort::release_receive_queues(const void* pipeline) {
+    if (claiming_pipeline_ == pipeline) is_claimed_.clear();
 }
 
 }  // namespace pawl

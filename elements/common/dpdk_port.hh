@@ -64,6 +64,7 @@ class DpdkPort {
     const Wishes& wishes() const { return wishes_; }
     // A receive queue has one reader in a pipeline. Without an index this takes the first free one.
     unsigned claim_receive_queue(const void* pipeline, std::optional<unsigned> index);
+    void release_receive_queues(const void* pipeline);
 
     // Finds the port and leaves it as it is, since the host's own elements may be driving it.
     virtual Facts facts() = 0;

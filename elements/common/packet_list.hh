@@ -74,7 +74,12 @@ class PacketList {
 
 #if HAVE_BATCH
 inline void append_batch(PacketList& packets, PacketBatch* batch) {
+#if PAWL_DRIVER
     packets.append_linked(batch->first(), batch->tail(), batch->count());
+#else
+    // FastClick's elements leave the tail stale when they replace the last packet by a copy.
+    FOR_EACH_PACKET_SAFE(batch, packet) packets.append(packet);
+#endif
 }
 
 // Empties the list, which must have a packet.

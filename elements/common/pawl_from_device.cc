@@ -139,6 +139,7 @@ void PawlFromDevice::cleanup(CleanupStage) {
     if (socket_) remove_select(socket_->fd(), SELECT_READ);
     socket_.reset();
     pollers_.clear();
+    if (port_) port_->release_receive_queues(router());
     port_.reset();
 }
 

@@ -9,6 +9,7 @@
 #include <rte_log.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <stdexcept>
 
 #include "elements/common/dpdk_port.hh"
@@ -18,8 +19,7 @@ namespace {
 
 using Arguments = std::vector<std::string>;
 
-// No card has this address. Allowing it alone keeps DPDK from taking every card that it can, and
-// unlike --no-pci it lets a named card be added later.
+// No card has this address. Unlike --no-pci, allowing it alone lets a named card be added later.
 constexpr const char* no_card = "ffff:ff:1f.7";
 // Address space: only the pages of the buffers are ever touched.
 constexpr const char* megabytes_without_hugepages = "2048";
@@ -43,10 +43,31 @@ std::string remedy_for(const Arguments& arguments, int error) {
     return "see its messages above. Two processes each need their own --file-prefix";
 }
 
-void initialize(Arguments arguments) {
-    if (!has_flag(arguments, {"-a", "--allow", "-b", "--block", "--no-pci"})) {
-        arguments.insert(arguments.begin(), {"--allow", no_card});
+bool has_driver(const char* name) {
+    std::error_code ignored;
+    return std::filesystem::exists(fmt::format("{}/librte_{}.so", RTE_EAL_PMD_PATH, name), ignored);
+}
+
+// Left alone, DPDK takes every device that it has a driver for.
+Arguments fences_for(const Arguments& arguments) {
+    Arguments fences;
+    const auto mentions = [&](const char* word) {
+        return std::ranges::any_of(
+            arguments, [&](const std::string& one) { return one.find(word) != std::string::npos; });
+    };
+    // On Hyper-V, this driver would add itself and take the interfaces that have no route.
+    if (has_driver("net_vdev_netvsc") && !mentions("net_vdev_netvsc")) {
+        fences.emplace_back("--vdev=net_vdev_netvsc,ignore=1");
     }
+    if (has_flag(arguments, {"-b", "--block"})) return fences;
+    if (!has_flag(arguments, {"--no-pci"})) fences.insert(fences.end(), {"--allow", no_card});
+    if (has_driver("bus_auxiliary")) fences.insert(fences.end(), {"--allow", "auxiliary:"});
+    return fences;
+}
+
+void initialize(Arguments arguments) {
+    const Arguments fences = fences_for(arguments);
+    arguments.insert(arguments.begin(), fences.begin(), fences.end());
     arguments.insert(arguments.begin(), {"pawl", "--log-level=*:warning"});
     // DPDK keeps pointers into them.
     static Arguments kept;

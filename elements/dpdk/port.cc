@@ -1,6 +1,7 @@
 #include "elements/dpdk/port.hh"
 
 #include <fmt/core.h>
+#include <linux/bpf.h>
 #include <rte_bus.h>
 #include <rte_cycles.h>
 #include <rte_dev.h>
@@ -23,6 +24,8 @@ namespace {
 constexpr unsigned default_descriptors = 1024;
 // Such a port shares its processors, and Linux hands it 45 frames at a time.
 constexpr unsigned shared_machine_descriptors = 8192;
+// Intel's stop for good at a shorter one.
+constexpr size_t shortest_frame_for_cards = 17;
 constexpr unsigned drain_time_us = 50'000;
 constexpr unsigned buffers_per_cache = 256;
 // For the packets that the pipeline holds.
@@ -119,6 +122,11 @@ void Port::check_queues(unsigned wanted, unsigned most, const char* direction) c
 
 void Port::start() {
     if (is_started_) return;
+    const std::string interface = name().interface();
+    if (!interface.empty() && (wishes().address || wishes().mtu)) {
+        throw std::runtime_error(
+            fmt::format("the MAC and MTU are those of {}: set them with `ip link`", interface));
+    }
     const Facts known = facts();
     receive_queues_ = is_virtual_
                           ? wanted_queues()
@@ -137,6 +145,8 @@ void Port::start() {
         std::ranges::copy(*wishes().address, address.addr_bytes);
         check(rte_eth_dev_default_mac_addr_set(*id_, &address), "set the address of");
     }
+    // Starting sets the interface to what DPDK believes.
+    if (!interface.empty() && is_set_promiscuous(interface)) rte_eth_promiscuous_enable(*id_);
     const bool is_client =
         name().kind == DeviceName::Kind::memif && name().driver_option("role") != "server";
     const int result = rte_eth_dev_start(*id_);
@@ -162,6 +172,7 @@ rte_eth_conf Port::configuration(uint32_t mtu) {
     target_.port = *id_;
     target_.offloads = settings.txmode.offloads;
     target_.reads_annotations = wishes().offloads;
+    target_.shortest_frame = is_virtual_ ? RTE_ETHER_HDR_LEN : shortest_frame_for_cards;
     target_.longest_frame = mtu + link_overhead - RTE_ETHER_CRC_LEN;
     // The tap driver counts a segment's Ethernet header against the MTU.
     const bool is_tap = std::string_view(info_.driver_name) == "net_tap";
@@ -197,6 +208,14 @@ void Port::set_up_queues(uint32_t mtu) {
     }
 }
 
+uint32_t Port::buffer_room(uint32_t mtu) const {
+    uint32_t room = mtu + link_overhead;
+    if (name().kind == DeviceName::Kind::af_packet) room = af_packet_frame_size(mtu);
+    if (name().kind == DeviceName::Kind::af_xdp) room += XDP_PACKET_HEADROOM;
+    return std::max<uint32_t>(RTE_MBUF_DEFAULT_DATAROOM,
+                              RTE_ALIGN_CEIL(room, is_virtual_ ? 128 : 1024));
+}
+
 void Port::make_pool(unsigned in_rings, uint32_t mtu) {
     static unsigned pools = 0;
     // A cache can hold half as many again as its size.
@@ -210,10 +229,6 @@ void Port::make_pool(unsigned in_rings, uint32_t mtu) {
             name().to_string(), least));
     }
     reserve_ = std::min((count - in_rings - cached) / 2, spare_buffers / 2);
-    const uint32_t room = std::max<uint32_t>(RTE_MBUF_DEFAULT_DATAROOM,
-                                             name().kind == DeviceName::Kind::af_packet
-                                                 ? af_packet_frame_size(mtu)
-                                                 : RTE_ALIGN_CEIL(mtu + link_overhead, 1024));
     // DPDK would leave a gap wherever a buffer crosses a page. The AF_XDP driver takes the pool to
     // have none, and Linux then refuses the buffers past its supposed end.
     const bool is_dense =
@@ -222,7 +237,7 @@ void Port::make_pool(unsigned in_rings, uint32_t mtu) {
     if (is_dense && rte_eal_iova_mode() == RTE_IOVA_PA) reserve_ = UINT_MAX;
     target_.pool = rte_mempool_create(
         fmt::format("pawl{}", pools++).c_str(), count,
-        sizeof(rte_mbuf) + RTE_PKTMBUF_HEADROOM + room, buffers_per_cache,
+        sizeof(rte_mbuf) + RTE_PKTMBUF_HEADROOM + buffer_room(mtu), buffers_per_cache,
         sizeof(rte_pktmbuf_pool_private), rte_pktmbuf_pool_init, nullptr, rte_pktmbuf_init, nullptr,
         rte_eth_dev_socket_id(*id_), is_dense ? RTE_MEMPOOL_F_NO_IOVA_CONTIG : 0);
     if (target_.pool != nullptr) return;

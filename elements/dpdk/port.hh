@@ -40,6 +40,7 @@ class Port final : public DpdkPort {
     unsigned choose_send_queues() const;
     void check_queues(unsigned wanted, unsigned most, const char* direction) const;
     rte_eth_conf configuration(uint32_t mtu);
+    uint32_t buffer_room(uint32_t mtu) const;
     void make_pool(unsigned in_rings, uint32_t mtu);
     void set_up_queues(uint32_t mtu);
     void wait_for_server() const;

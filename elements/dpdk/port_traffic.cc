@@ -20,14 +20,23 @@ unsigned uncached_free_buffers(const rte_mempool* pool) {
     return rte_mempool_get_ops(pool->ops_index)->get_count(pool);
 }
 
-Offload received_offload(uint64_t flags, Bytes frame) {
-    const uint64_t state = flags & RTE_MBUF_F_RX_L4_CKSUM_MASK;
-    if (state != RTE_MBUF_F_RX_L4_CKSUM_GOOD && state != RTE_MBUF_F_RX_L4_CKSUM_NONE) return {};
-    // Some cards call good whatever they did not check.
+// Cards call good whatever they could not parse, and so did not check.
+bool is_verified(const rte_mbuf& buffer) {
+    const uint32_t transport = buffer.packet_type & RTE_PTYPE_L4_MASK;
+    return (buffer.ol_flags & RTE_MBUF_F_RX_L4_CKSUM_MASK) == RTE_MBUF_F_RX_L4_CKSUM_GOOD &&
+           (transport == RTE_PTYPE_L4_TCP || transport == RTE_PTYPE_L4_UDP) &&
+           (buffer.packet_type & RTE_PTYPE_TUNNEL_MASK) == 0;
+}
+
+// A virtio peer on the same machine leaves the checksum unfinished. Other drivers use the same flag
+// for UDP that has none, so the field decides.
+Offload unfinished_checksum(Bytes frame) {
     const auto transport = Transport::of(frame);
     if (!transport) return {};
-    if (state == RTE_MBUF_F_RX_L4_CKSUM_GOOD) return {.checksum = Offload::Checksum::verified};
-    // A virtio peer on the same machine has left it unfinished.
+    const IpView ip = IpView::parse(frame.subspan(transport->ip_start)).value();
+    const Checksum pseudo =
+        pseudo_header(ip.source, ip.destination, ip.protocol, ip.transport.size());
+    if (load<uint16_t>(ip.transport, transport->checksum_offset()) != pseudo.partial()) return {};
     return {.checksum = Offload::Checksum::partial,
             .checksum_start = transport->start,
             .checksum_offset = transport->checksum_offset()};
@@ -44,7 +53,10 @@ DpdkPort::Moved Port::receive(unsigned queue, unsigned burst, PacketList& packet
     if (count == 0) return moved;
     const bool may_lend = uncached_free_buffers(target_.pool) >= reserve_;
     for (rte_mbuf* buffer : std::span(buffers).first(count)) {
-        const uint64_t flags = buffer->ol_flags;
+        const bool verified = reports_checksums_ && is_verified(*buffer);
+        const bool may_be_unfinished =
+            reports_checksums_ &&
+            (buffer->ol_flags & RTE_MBUF_F_RX_L4_CKSUM_MASK) == RTE_MBUF_F_RX_L4_CKSUM_NONE;
         Packet* packet = may_lend && buffer->nb_segs == 1 ? lend(buffer) : nullptr;
         if (packet == nullptr) {
             ++moved.copied;
@@ -55,7 +67,8 @@ DpdkPort::Moved Port::receive(unsigned queue, unsigned burst, PacketList& packet
             continue;
         }
         packet->set_mac_header(packet->data());
-        if (reports_checksums_) set_offload_anno(packet, received_offload(flags, bytes_of(packet)));
+        if (verified) set_offload_anno(packet, {.checksum = Offload::Checksum::verified});
+        if (may_be_unfinished) set_offload_anno(packet, unfinished_checksum(bytes_of(packet)));
         moved.bytes += packet->length();
         packets.append(packet);
     }

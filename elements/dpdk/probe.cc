@@ -29,6 +29,12 @@ struct Request {
     std::string remedy;
 };
 
+bool ask_about(const std::string& interface, unsigned long request, ifreq& question) {
+    interface.copy(question.ifr_name, sizeof question.ifr_name - 1);
+    const FileDescriptor any_socket(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    return ioctl(any_socket.get(), request, &question) == 0;
+}
+
 std::string known_ports() {
     std::string list;
     uint16_t port = 0;
@@ -70,11 +76,8 @@ Request request_for_interface(const DeviceName& name, unsigned number, unsigned 
     const NetInterface interface = NetInterface::find(name.target);
     const std::string remedy = "check its options, and run as root";
     if (name.kind == Kind::af_xdp) {
-        // Busy polling helps only on an interface that was set up for it.
         return {fmt::format("net_af_xdp_pawl{}", number),
-                fmt::format(",iface={},queue_count={}{}", name.target, queues,
-                            name.driver_option("busy_budget") ? "" : ",busy_budget=0"),
-                remedy};
+                fmt::format(",iface={},queue_count={}", name.target, queues), remedy};
     }
     const unsigned frame_size = af_packet_frame_size(interface.mtu);
     return {fmt::format("net_af_packet_pawl{}", number),
@@ -135,14 +138,17 @@ unsigned af_packet_frame_size(uint32_t mtu) {
     return rte_align32pow2(mtu + overhead);
 }
 
+bool is_set_promiscuous(const std::string& interface) {
+    ifreq question{};
+    return ask_about(interface, SIOCGIFFLAGS, question) && (question.ifr_flags & IFF_PROMISC) != 0;
+}
+
 unsigned receive_channels(const std::string& interface) {
     ethtool_channels channels{};
     channels.cmd = ETHTOOL_GCHANNELS;
     ifreq question{};
-    interface.copy(question.ifr_name, sizeof question.ifr_name - 1);
     question.ifr_data = reinterpret_cast<char*>(&channels);
-    const FileDescriptor any_socket(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-    if (ioctl(any_socket.get(), SIOCETHTOOL, &question) != 0) return 1;
+    if (!ask_about(interface, SIOCETHTOOL, question)) return 1;
     const unsigned readable = std::max(channels.combined_count, 1U);
     if (channels.rx_count + channels.combined_count <= readable) return readable;
     throw std::runtime_error(

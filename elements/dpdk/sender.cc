@@ -64,9 +64,9 @@ DpdkPort::Moved Sender::send(PacketList& packets) {
 
 inline void Sender::add_whole(Packet* packet, const Offload& offload) {
     const uint32_t length = packet->length();
-    if (length < RTE_ETHER_HDR_LEN || length > target_.longest_frame) {
+    if (length < target_.shortest_frame || length > target_.longest_frame) {
         packet->kill();
-        return drop(length < RTE_ETHER_HDR_LEN ? EINVAL : EMSGSIZE);
+        return drop(length < target_.shortest_frame ? EINVAL : EMSGSIZE);
     }
     rte_mbuf* buffer = take_back(packet);
     if (buffer == nullptr) {

@@ -33,6 +33,7 @@ struct SendTarget {
     rte_mempool* pool = nullptr;
     uint64_t offloads = 0;
     bool reads_annotations = false;
+    size_t shortest_frame = 0;
     size_t longest_frame = 0;
     size_t longest_segment = 0;  // That the device can cut.
     size_t most_pieces = 0;

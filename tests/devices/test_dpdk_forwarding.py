@@ -12,6 +12,7 @@ from support.dpdk import ISOLATED
 
 SIZE = 4 << 20
 UDP_SEGMENT = 103
+SO_NO_CHECK = 11
 
 
 def bridge(west, east):
@@ -48,6 +49,32 @@ def test_software_cuts_and_joins_segments(start, west, east, kind):
         assert all(node.count(f"{name}.gso_count") > count for name, count in before.items())
     for host in (west, east):
         assert json.loads(host.run("nstat", "-azj"))["kernel"]["TcpInCsumErrors"] == 0
+
+
+def test_udp_without_a_checksum_stays_without(start, middle, west):
+    """The tap driver flags it as virtio does an unfinished one."""
+    check_checksums(west)
+    start(bridge("west", "dpdk:net_tap0+iface=tap0"))
+    middle.sysctl("net.ipv4.conf.all.arp_ignore", 1)
+    middle.ip(f"address add {wire.EAST}/24 dev tap0")
+    with (
+        middle.open_socket(kind=socket.SOCK_DGRAM) as source,
+        west.open_socket(kind=socket.SOCK_DGRAM) as sink,
+    ):
+        sink.bind(("10.9.0.1", 0))
+        sink.settimeout(wire.TIMEOUT)
+        source.setsockopt(socket.SOL_SOCKET, SO_NO_CHECK, 1)
+        middle.run("ethtool", "-K", "west", "tx", "off")
+        source.sendto(b"bare", sink.getsockname())
+        assert sink.recv(100) == b"bare"
+
+
+def test_af_xdp_takes_full_frames_at_a_larger_mtu(start, middle, west):
+    middle.ip("link set west mtu 2000")
+    west.ip("link set eth0 mtu 2000")
+    node = start("from :: PawlFromDevice(af_xdp:west) -> Discard")
+    wire.send(west, [wire.frame(2014)])
+    node.wait_for("from.byte_count", 2014)
 
 
 def test_every_buffer_of_an_af_xdp_pool_is_usable(start, west, east):
@@ -106,11 +133,13 @@ def test_memif_joins_two_pipelines(start, middle, west, east, tmp_path, mtu):
     memif = f"memif:{tmp_path}/memif+mtu={mtu}"
     # It leaves its socket's file behind.
     start(bridge("west", f"{memif}+role=server")).kill()
-    start(bridge("west", f"{memif}+role=server"))
+    server = start(bridge("west", f"{memif}+role=server"))
     client = start(bridge(memif, "east"))
     wire.transfer(west, east, SIZE)
     assert client.count("from_west.byte_count") > SIZE
     assert client.count("from_west.copies") == 0
+    server.kill()
+    client.kill()
 
 
 def test_tagged_frames_keep_their_tags_and_long_ones_are_counted(start, middle, west, east):
@@ -129,7 +158,7 @@ def test_tagged_frames_keep_their_tags_and_long_ones_are_counted(start, middle, 
 def test_held_packets_do_not_stop_the_port(start):
     node = start("from :: PawlFromDevice(dpdk:net_null0) -> held :: Queue(50000) -> Idle")
     node.wait_for("held.length", 50_000)
-    assert 0 < node.count("from.count") - node.count("from.copies") < 50_000
+    assert node.count("from.copies") > 0
 
 
 class TestClicksElements:

@@ -101,19 +101,28 @@ def test_too_little_memory(refusal):
     assert "-m MEGABYTES" in message
 
 
+def test_an_interface_keeps_its_address(refusal, west):
+    pipeline = "FromDPDKDevice(af_packet:west, MAC 02:00:00:00:00:09) -> Discard"
+    assert "set them with `ip link`" in refusal("-e", pipeline)
+
+
 def test_two_names_for_one_port(refusal):
     words = ["--dpdk", *ISOLATED, "--vdev", "net_null0", "--"]
     assert "are one port" in refusal(*words, "-e", "FromDPDKDevice(0) -> ToDPDKDevice(net_null0)")
 
 
 @pytest.mark.parametrize("kind", ["af_packet", "af_xdp"])
-def test_only_the_named_interface_changes_and_only_for_a_while(start, middle, west, east, kind):
+@pytest.mark.parametrize("promiscuous", ["off", "on"])
+def test_only_the_named_interface_changes_and_only_for_a_while(
+    start, middle, west, east, kind, promiscuous
+):
     def state(device):
         return middle.run("ip", "-details", "link", "show", device)
 
+    middle.ip(f"link set west promisc {promiscuous}")
     before = {device: state(device) for device in ("west", "east")}
     node = start(f"PawlFromDevice({kind}:west, PROMISC true) -> Discard")
-    assert "promiscuity 1" in state("west")
+    assert f"promiscuity {1 + (promiscuous == 'on')}" in state("west")
     assert state("east") == before["east"]
     node.process.terminate()
     assert node.process.wait(10) == 0

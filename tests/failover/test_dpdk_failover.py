@@ -50,14 +50,13 @@ def test_on_the_ports_of_fastclick(make_rig, click_package):
 def with_clicks_elements(tmp_path):
     text = paths.pipeline("hatcp/proxy.click").read_text()
     for old, new in (
-        ("PawlFromDevice($DEV, CLAIM ha)", "FromDPDKDevice(0, PROMISC true)"),
+        ("PawlFromDevice($DEV, BURST $BURST, CLAIM ha)", "FromDPDKDevice(0, PROMISC true)"),
         ("PawlToDevice($DEV);", "ToDPDKDevice(0); DPDKInfo(16383);"),
-        ("HATCP(DEV $DEV,", "HATCP(DEV $DEV, GSO false,"),
     ):
         assert old in text
         text = text.replace(old, new)
     (tmp_path / "proxy.click").write_text(text)
-    return {"DEVICE": "dpdk", "PIPELINE": tmp_path / "proxy.click"}
+    return {"DEVICE": "dpdk", "GSO": "false", "PIPELINE": tmp_path / "proxy.click"}
 
 
 def test_with_clicks_elements(make_rig, with_clicks_elements):
@@ -69,6 +68,6 @@ def test_with_clicks_elements(make_rig, with_clicks_elements):
 def test_with_the_elements_of_fastclick(make_rig, with_clicks_elements, click_package):
     need_own_dpdk(click_package)
     click = {"CLICK": click_package.prefix, "CLICKPATH": click_package.directory}
-    rig = make_rig(**with_clicks_elements, **click)
+    rig = make_rig(**with_clicks_elements, **click, THREADS=2)
     survive_two_power_offs(rig)
     assert frames(rig, "from.hw_count") > 0
