@@ -32,6 +32,8 @@ constexpr unsigned buffers_per_cache = 256;
 constexpr unsigned spare_buffers = 8192;
 // What the driver puts in each queue's fill ring, and what its send ring takes.
 constexpr unsigned af_xdp_buffers_per_queue = 4096 + 2048;
+// Its buffer, with all the headers, then just fits in a page.
+constexpr uint32_t longest_af_xdp_mtu = 3200;
 constexpr uint32_t link_overhead = RTE_ETHER_HDR_LEN + 2 * RTE_VLAN_HLEN + RTE_ETHER_CRC_LEN;
 
 constexpr uint64_t receive_offloads = RTE_ETH_RX_OFFLOAD_TCP_CKSUM | RTE_ETH_RX_OFFLOAD_UDP_CKSUM;
@@ -128,6 +130,11 @@ void Port::start() {
             fmt::format("the MAC and MTU are those of {}: set them with `ip link`", interface));
     }
     const Facts known = facts();
+    if (name().kind == DeviceName::Kind::af_xdp && known.mtu > longest_af_xdp_mtu) {
+        throw std::runtime_error(fmt::format(
+            "AF_XDP carries an MTU of at most {1}: run `ip link set {0} mtu {1}`, or use "
+            "af_packet:{0}", interface, longest_af_xdp_mtu));
+    }
     receive_queues_ = is_virtual_
                           ? wanted_queues()
                           : std::max(name().options.queues.value_or(1), wishes().receive_queues);

@@ -286,7 +286,8 @@ class Lab:
     def _make_plain(self, node: Host, device: str) -> None:
         network = list(self.plan.hosts[node.name].addresses)[int(device.removeprefix("eth"))]
         switch = self.host(self.plan.switch_ports.get(network, SWITCH))
-        switch.run("ethtool", "--offload", self.port(node.name, device), "tx", "off")
+        port = self.port(node.name, device)
+        switch.run("ethtool", "--offload", port, "tx", "off", "txvlan", "off")
 
     def start_web_server(self, name: str) -> None:
         plan = self.plan.hosts[name]

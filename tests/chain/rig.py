@@ -109,7 +109,7 @@ class Rig:
     def __init__(self, lab, stack, settings):
         self.lab, self.stack, self._tables = lab, stack, 0
         settings = Settings((name, str(value)) for name, value in settings.items())
-        settings.setdefault("DEVICE", usual_device())
+        self._device = settings.setdefault("DEVICE", usual_device())
         self.server = chain.add_endpoints(lab, settings)
         self.client, self.switch = lab.host("client"), lab.host(SWITCH)
         self.address = lab.address("server")
@@ -140,6 +140,11 @@ class Rig:
 
     def wait_counter(self, node, handler, least=1):
         wait_for(f"{handler} to reach {least}", lambda: self.counter(node, handler) >= least)
+
+    def wait_large_frames(self, node, side):
+        """Only a Linux interface brings them to an edge."""
+        if self._device == "kernel":
+            self.wait_counter(node, f"{side}/from.gso_count")
 
     def capture(self):
         capture = Capture(self.switch)
@@ -225,3 +230,14 @@ class Rig:
         load.finish()
         self.check_monitor(monitor)
         self.wait_settled()
+
+
+def replace_each_in_turn(rig):
+    load = rig.load()
+    rig.wait_large_frames(0, "inside")
+    rig.wait_large_frames(2, "outside")
+    for position in range(3):
+        rig.replace(load, position)
+        rig.check_monitor(1)
+    assert {host for (host, _), *_ in load.udp.mappings.values()} == {chain.NAT}
+    rig.finish(load)

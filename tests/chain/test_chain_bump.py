@@ -24,7 +24,7 @@ def port_of(rig, bridge, mac):
 def test_ipv6_survives_each_node(make_rig):
     rig = make_rig(N=2, BUMP="true")
     load = rig.load(chain.BUMP_SERVER6)
-    rig.wait_counter(0, "inside/from.gso_count")
+    rig.wait_large_frames(0, "inside")
     for position in range(2):
         rig.replace(load, position)
     assert {host for (host, *_), *_ in load.udp.mappings.values()} == {chain.BUMP_CLIENT6}

@@ -2,15 +2,8 @@
 
 import pytest
 
+from chain.rig import replace_each_in_turn
 from support.dpdk import DEVICES, assert_polls, need_own_dpdk
-
-
-def replace_each_in_turn(rig):
-    load = rig.load()
-    for position in range(3):
-        rig.replace(load, position)
-        rig.check_monitor(1)
-    rig.finish(load)
 
 
 @pytest.mark.parametrize("device", DEVICES)

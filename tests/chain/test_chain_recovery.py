@@ -6,20 +6,9 @@ from pathlib import Path
 import pytest
 
 from chain.flows import POKE
-from chain.rig import RING_FRAMES
+from chain.rig import RING_FRAMES, replace_each_in_turn
 from pawl_lab import LabError, chain
 from pawl_lab.waiting import wait_for
-
-
-def replace_each_in_turn(rig):
-    load = rig.load()
-    rig.wait_counter(0, "inside/from.gso_count")
-    rig.wait_counter(2, "outside/from.gso_count")
-    for position in range(3):
-        rig.replace(load, position)
-        rig.check_monitor(1)
-    assert {host for (host, _), *_ in load.udp.mappings.values()} == {chain.NAT}
-    rig.finish(load)
 
 
 def test_each_node_in_turn(make_rig):

@@ -69,12 +69,12 @@ def test_udp_without_a_checksum_stays_without(start, middle, west):
         assert sink.recv(100) == b"bare"
 
 
-def test_af_xdp_takes_full_frames_at_a_larger_mtu(start, middle, west):
-    middle.ip("link set west mtu 2000")
-    west.ip("link set eth0 mtu 2000")
+def test_af_xdp_takes_full_frames_at_its_largest_mtu(start, middle, west):
+    middle.ip("link set west mtu 3200")
+    west.ip("link set eth0 mtu 3200")
     node = start("from :: PawlFromDevice(af_xdp:west) -> Discard")
-    wire.send(west, [wire.frame(2014)])
-    node.wait_for("from.byte_count", 2014)
+    wire.send(west, [wire.frame(3214)])
+    node.wait_for("from.byte_count", 3214)
 
 
 def test_every_buffer_of_an_af_xdp_pool_is_usable(start, west, east):

@@ -106,6 +106,11 @@ def test_an_interface_keeps_its_address(refusal, west):
     assert "set them with `ip link`" in refusal("-e", pipeline)
 
 
+def test_af_xdp_refuses_a_jumbo_mtu(refusal, middle, west):
+    middle.ip("link set west mtu 3201")
+    assert "ip link set west mtu 3200" in refusal("-e", "PawlFromDevice(af_xdp:west) -> Discard")
+
+
 def test_two_names_for_one_port(refusal):
     words = ["--dpdk", *ISOLATED, "--vdev", "net_null0", "--"]
     assert "are one port" in refusal(*words, "-e", "FromDPDKDevice(0) -> ToDPDKDevice(net_null0)")

@@ -4,7 +4,6 @@
 
 import json
 import os
-import os
 import re
 import signal
 from contextlib import ExitStack
