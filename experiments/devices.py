@@ -19,9 +19,9 @@ SERVER = "10.77.0.20"
 FRAME_BYTES = 64
 # No card and no hugepage. Each process has memory of its own.
 ISOLATED = ("--no-pci", "--no-huge", "--no-shconf", "--no-telemetry", "-m", "512")
-MEMIF = "net_memif0,socket=wire,rsize=12"
-CLICKS_LOOP = "DPDKInfo(16383); FromDPDKDevice(0) -> to :: ToDPDKDevice(0)"
-PAWLS_LOOP = "PawlFromDevice(dpdk:0) -> to :: PawlToDevice(dpdk:0)"
+NULL = f"net_null0,size={FRAME_BYTES}"
+MEMIF_ENDS = ("net_memif0,socket=wire,role=server", "net_memif1,socket=wire,role=client")
+CIRCLING_FRAMES = 512
 
 
 def program_of(system: str, options: argparse.Namespace) -> Path:
@@ -55,15 +55,29 @@ def start(lab: Lab, name: str, command: Sequence[str | Path], pipeline: str) -> 
 # Small frames
 
 
-def dpdk_flags(cores: str, device: str) -> list[str]:
-    return [*ISOLATED, "--lcores", cores, "--vdev", device, "--"]
+def reflectors(system: str, ports: int) -> str:
+    """Each port's frames go back out of it. Those of `seed` start them circling."""
+    if system == "pawl, own elements":
+        loop = "PawlFromDevice(dpdk:{0}+nap=0) -> to{0} :: PawlToDevice(dpdk:{0});"
+    else:
+        loop = "FromDPDKDevice({0}) -> to{0} :: ToDPDKDevice({0});"
+    seed = f"InfiniteSource(LENGTH {FRAME_BYTES}, LIMIT {CIRCLING_FRAMES}, ACTIVE false)"
+    return f"DPDKInfo(16383); {''.join(map(loop.format, range(ports)))} seed :: {seed} -> to0"
 
 
-def frame_rate(control: Control, seconds: int) -> float:
+def frame_rate(control: Control, ports: int, seconds: int) -> float:
     def reading() -> tuple[int, float]:
-        return int(control.read("to.count")), time.monotonic()
+        counts = [int(control.read(f"to{port}.count")) for port in range(ports)]
+        return sum(counts), time.monotonic()
 
-    wait_for("frames to be forwarded", lambda: reading()[0] > 100_000)
+    def is_forwarding() -> bool:
+        # A memif drops what comes before its ends have met.
+        if (count := reading()[0]) < CIRCLING_FRAMES:
+            control.write("seed.reset", b"")
+            control.write("seed.active", b"true")
+        return count > 100_000
+
+    wait_for("frames to be forwarded", is_forwarding)
     first, began = reading()
     time.sleep(seconds)
     last, ended = reading()
@@ -71,29 +85,20 @@ def frame_rate(control: Control, seconds: int) -> float:
 
 
 def frames_trial(run: Trial) -> dict[str, float]:
-    """The null device makes and takes frames for free. Over memif, testpmd does on another core."""
-    program = program_of(run.system, run.options)
-    cores = sorted(os.sched_getaffinity(0))
-    is_memif = run.point == "memif"
-    if is_memif and len(cores) < 2:
-        raise UnavailableError("the generator needs a core of its own")
-    device = f"{MEMIF},role=server" if is_memif else f"net_null0,size={FRAME_BYTES}"
-    pipeline = PAWLS_LOOP if run.system == "pawl, own elements" else CLICKS_LOOP
+    """No generator could keep up on a shared machine, so the forwarder is alone on one core.
+
+    The null device makes and takes frames for free. With memif, the process is both ends.
+    """
+    devices = MEMIF_ENDS if run.point == "memif" else (NULL,)
+    command = [str(program_of(run.system, run.options)), "--dpdk", *ISOLATED]
+    command += ["--lcores", f"0@{min(os.sched_getaffinity(0))}"]
+    command += [*(f"--vdev={device}" for device in devices), "--"]
     with runner.new_lab() as lab:
         if lab.is_testbed:
-            raise UnavailableError("its devices are within one machine")
+            raise UnavailableError("its devices are within one process")
         add_forwarder(lab)
-        control = start(
-            lab, "node1", [program, "--dpdk", *dpdk_flags(f"0@{cores[0]}", device)], pipeline
-        )
-        if is_memif:
-            flags = dpdk_flags(f"(0-1)@{cores[1]}", MEMIF)
-            load = ["--forward-mode=flowgen", f"--txpkts={FRAME_BYTES}", "--total-num-mbufs=16384"]
-            # Without a period it would stop at the end of its input.
-            lab.spawn(
-                lab.host("node1"), "testpmd", "dpdk-testpmd", *flags, *load, "--stats-period=600"
-            )
-        return {"rate": frame_rate(control, run.options.seconds)}
+        control = start(lab, "node1", command, reflectors(run.system, len(devices)))
+        return {"rate": frame_rate(control, len(devices), run.options.seconds)}
 
 
 def frames(_: argparse.Namespace) -> list[Case]:
@@ -155,7 +160,7 @@ EXPERIMENT = Experiment(
     {"frames": frames, "tcp": tcp},
     add_options,
     quick={"seconds": 1},
-    packages=("dpdk-dev", "ethtool", "iperf3"),
+    packages=("ethtool", "iperf3"),
 )
 
 if __name__ == "__main__":

@@ -41,30 +41,9 @@ class FreeList {
 
     size_t block_size() const { return block_size_; }
 
-    unsigned char* take() {
-        if (!top_) {
-            top_ = depot_.take();
-            if (!top_) return new (std::nothrow) unsigned char[block_size_];
-            room_ = 0;
-        }
-        unsigned char* block = top_;
-        std::memcpy(static_cast<void*>(&top_), block, sizeof top_);
-        ++room_;
-        return block;
-    }
-
+    unsigned char* take() { return top_ ? pop() : take_from_elsewhere(); }
     void give(unsigned char* block) {
-        if (room_ == 0 && depot_.accept(top_)) {
-            top_ = nullptr;
-            room_ = limit_;
-        }
-        if (room_ == 0 || !recycling) {
-            delete[] block;
-            return;
-        }
-        std::memcpy(block, static_cast<void*>(&top_), sizeof top_);
-        top_ = block;
-        --room_;
+        room_ > 0 && recycling ? push(block) : give_when_full(block);
     }
 
     void drain() {
@@ -77,6 +56,35 @@ class FreeList {
 #else
     static constexpr bool recycling = true;
 #endif
+
+    unsigned char* pop() {
+        unsigned char* block = top_;
+        std::memcpy(static_cast<void*>(&top_), block, sizeof top_);
+        ++room_;
+        return block;
+    }
+    void push(unsigned char* block) {
+        std::memcpy(block, static_cast<void*>(&top_), sizeof top_);
+        top_ = block;
+        --room_;
+    }
+
+    // These two are kept out of line, so that the usual way saves no registers.
+    [[gnu::noinline]] unsigned char* take_from_elsewhere() {
+        top_ = depot_.take();
+        if (!top_) return new (std::nothrow) unsigned char[block_size_];
+        room_ = 0;
+        return pop();
+    }
+    [[gnu::noinline]] void give_when_full(unsigned char* block) {
+        if (!recycling || !depot_.accept(top_)) {
+            delete[] block;
+            return;
+        }
+        top_ = nullptr;
+        room_ = limit_;
+        push(block);
+    }
 
     size_t block_size_;
     unsigned limit_;
@@ -118,7 +126,7 @@ void pawl::driver::drain_packet_pool() {
     for (FreeList& list : spare_buffers) list.drain();
 }
 
-WritablePacket* Packet::allocate() {
+inline WritablePacket* Packet::allocate() {
     void* block = spare_packets.take();
     return block ? new (block) WritablePacket : nullptr;
 }
@@ -164,6 +172,10 @@ void Packet::kill() {
     } else {
         give_buffer(buffer, buffer_length());
     }
+    kill_keeping_buffer();
+}
+
+void Packet::kill_keeping_buffer() {
     spare_packets.give(reinterpret_cast<unsigned char*>(this));
 }
 

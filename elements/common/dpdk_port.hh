@@ -33,6 +33,7 @@ class DpdkPort {
         uint32_t mtu = 0;
         bool is_virtual = false;
     };
+    // Receiving fills in only `copied` and `dropped`.
     struct Moved {
         size_t frames = 0;
         size_t bytes = 0;

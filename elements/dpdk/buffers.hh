@@ -32,8 +32,12 @@ inline rte_mbuf* take_back(Packet* packet) {
     buffer->data_off = packet->data() - static_cast<unsigned char*>(buffer->buf_addr);
     buffer->pkt_len = buffer->data_len = packet->length();
     buffer->ol_flags &= RTE_MBUF_F_EXTERNAL | RTE_MBUF_F_INDIRECT;
+#if PAWL_DRIVER
+    packet->kill_keeping_buffer();
+#else
     packet->set_buffer_destructor([](unsigned char*, size_t, void*) {});
     packet->kill();
+#endif
     return buffer;
 }
 

@@ -20,12 +20,14 @@ unsigned uncached_free_buffers(const rte_mempool* pool) {
     return rte_mempool_get_ops(pool->ops_index)->get_count(pool);
 }
 
-// Cards call good whatever they could not parse, and so did not check.
-bool is_verified(const rte_mbuf& buffer) {
-    const uint32_t transport = buffer.packet_type & RTE_PTYPE_L4_MASK;
-    return (buffer.ol_flags & RTE_MBUF_F_RX_L4_CKSUM_MASK) == RTE_MBUF_F_RX_L4_CKSUM_GOOD &&
-           (transport == RTE_PTYPE_L4_TCP || transport == RTE_PTYPE_L4_UDP) &&
-           (buffer.packet_type & RTE_PTYPE_TUNNEL_MASK) == 0;
+Offload::Checksum checksum_claim(const rte_mbuf& buffer) {
+    const uint64_t state = buffer.ol_flags & RTE_MBUF_F_RX_L4_CKSUM_MASK;
+    if (state == RTE_MBUF_F_RX_L4_CKSUM_NONE) return Offload::Checksum::partial;
+    // Cards call good whatever they could not parse, and so did not check.
+    const uint32_t kind = buffer.packet_type & (RTE_PTYPE_L4_MASK | RTE_PTYPE_TUNNEL_MASK);
+    const bool was_parsed = kind == RTE_PTYPE_L4_TCP || kind == RTE_PTYPE_L4_UDP;
+    return state == RTE_MBUF_F_RX_L4_CKSUM_GOOD && was_parsed ? Offload::Checksum::verified
+                                                              : Offload::Checksum::unverified;
 }
 
 // A virtio peer on the same machine leaves the checksum unfinished. Other drivers use the same flag
@@ -52,27 +54,27 @@ DpdkPort::Moved Port::receive(unsigned queue, unsigned burst, PacketList& packet
     Moved moved;
     if (count == 0) return moved;
     const bool may_lend = uncached_free_buffers(target_.pool) >= reserve_;
+    // In locals, which no store to a packet can alias.
+    const bool reads_flags = reports_checksums_;
+    PacketList received;
     for (rte_mbuf* buffer : std::span(buffers).first(count)) {
-        const bool verified = reports_checksums_ && is_verified(*buffer);
-        const bool may_be_unfinished =
-            reports_checksums_ &&
-            (buffer->ol_flags & RTE_MBUF_F_RX_L4_CKSUM_MASK) == RTE_MBUF_F_RX_L4_CKSUM_NONE;
+        const Offload::Checksum claim = reads_flags ? checksum_claim(*buffer) : Offload::Checksum{};
         Packet* packet = may_lend && buffer->nb_segs == 1 ? lend(buffer) : nullptr;
-        if (packet == nullptr) {
+        if (packet == nullptr) [[unlikely]] {
             ++moved.copied;
             packet = copy_out(buffer);
-        }
-        if (packet == nullptr) {
-            ++moved.dropped;
-            continue;
+            if (packet == nullptr) continue;
         }
         packet->set_mac_header(packet->data());
-        if (verified) set_offload_anno(packet, {.checksum = Offload::Checksum::verified});
-        if (may_be_unfinished) set_offload_anno(packet, unfinished_checksum(bytes_of(packet)));
-        moved.bytes += packet->length();
-        packets.append(packet);
+        if (claim != Offload::Checksum::unverified) {
+            set_offload_anno(packet, claim == Offload::Checksum::partial
+                                         ? unfinished_checksum(bytes_of(packet))
+                                         : Offload{.checksum = claim});
+        }
+        received.append(packet);
     }
-    moved.frames = count - moved.dropped;
+    moved.dropped = count - received.size();
+    packets.append_all(received);
     return moved;
 }
 

@@ -2,7 +2,9 @@
 
 #include <rte_cycles.h>
 
+#include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "elements/common/frame_packet.hh"
 #include "elements/dpdk/buffers.hh"
@@ -15,6 +17,12 @@ void describe_headers(rte_mbuf* buffer, const Transport& transport) {
     buffer->l2_len = transport.ip_start;
     buffer->l3_len = transport.start - transport.ip_start;
     buffer->ol_flags |= transport.is_v4 ? RTE_MBUF_F_TX_IPV4 : RTE_MBUF_F_TX_IPV6;
+}
+
+bool has_work_left(const Packet* packet) {
+    const Offload offload = offload_anno(packet);
+    return offload.checksum == Offload::Checksum::partial ||
+           offload.segmentation != Offload::Segmentation::none;
 }
 
 // A device takes a frame's headers at face value, and some stop for good at one that lies.
@@ -45,7 +53,7 @@ std::optional<Transport> Transport::of(Bytes frame) {
 DpdkPort::Moved Sender::send(PacketList& packets) {
     Packet* next = packets.front();
     packets.release();
-    while (Packet* packet = next) {
+    while (Packet* packet = add_returning_buffers(next)) {
         next = packet->next();
         const Offload offload = target_.reads_annotations ? offload_anno(packet) : Offload{};
         if (offload.segmentation == Offload::Segmentation::none) {
@@ -60,6 +68,33 @@ DpdkPort::Moved Sender::send(PacketList& packets) {
     }
     flush();
     return moved_;
+}
+
+// The whole way of a frame that is only forwarded. Returns the first packet that needs more.
+Packet* Sender::add_returning_buffers(Packet* packet) {
+    // In locals, which no store to a buffer can alias.
+    const size_t shortest = target_.shortest_frame;
+    const size_t longest = target_.longest_frame;
+    const bool reads_annotations = target_.reads_annotations;
+    size_t count = count_;
+    while (packet != nullptr) {
+        const uint32_t length = packet->length();
+        if (length < shortest || length > longest || (reads_annotations && has_work_left(packet))) {
+            break;
+        }
+        Packet* next = packet->next();
+        rte_mbuf* buffer = take_back(packet);
+        if (buffer == nullptr) break;
+        pending_[count] = buffer;
+        bytes_[count] = length;
+        packet = next;
+        if (++count == max_pending) {
+            count_ = std::exchange(count, 0);
+            flush();
+        }
+    }
+    count_ = count;
+    return packet;
 }
 
 inline void Sender::add_whole(Packet* packet, const Offload& offload) {
@@ -159,10 +194,9 @@ void Sender::flush() {
         if (deadline == 0) deadline = now + rte_get_timer_hz() / 1'000'000 * patience_us_;
         if (now >= deadline) break;
     }
-    for (size_t index = 0; index < sent; ++index) {
-        moved_.frames += bytes_[index] != 0;
-        moved_.bytes += bytes_[index];
-    }
+    const std::span credits = std::span(bytes_).first(sent);
+    moved_.frames += sent - std::ranges::count(credits, 0U);
+    moved_.bytes += std::accumulate(credits.begin(), credits.end(), size_t{0});
     for (size_t index = sent; index < count_; ++index) {
         rte_pktmbuf_free(pending_[index]);
         segmented_ &= ~(uint64_t{1} << index);

@@ -56,6 +56,7 @@ class Sender {
         bool is_segmented = false;
     };
 
+    Packet* add_returning_buffers(Packet* packet);
     void add_whole(Packet* packet, const Offload& offload);
     bool add_for_device_to_cut(Bytes frame, const Offload& offload);
     void add_segments(Bytes frame, const Offload& offload);

@@ -287,7 +287,8 @@ class Lab:
         network = list(self.plan.hosts[node.name].addresses)[int(device.removeprefix("eth"))]
         switch = self.host(self.plan.switch_ports.get(network, SWITCH))
         port = self.port(node.name, device)
-        switch.run("ethtool", "--offload", port, "tx", "off", "txvlan", "off")
+        for offload in ("tx", "txvlan", "tx-vlan-stag-hw-insert"):
+            switch.run("ethtool", "--offload", port, offload, "off")
 
     def start_web_server(self, name: str) -> None:
         plan = self.plan.hosts[name]

@@ -69,7 +69,8 @@ def test_with_the_elements_of_fastclick(make_rig, with_clicks_elements, click_pa
     need_own_dpdk(click_package)
     # Each shard's thread sends, and the port has one queue for both.
     pipeline = with_clicks_elements["PIPELINE"]
-    pipeline.write_text(pipeline.read_text().replace("Device(0", "Device(0, MAXQUEUES 1"))
+    text = pipeline.read_text().replace("FromDPDKDevice(0", "FromDPDKDevice(0, MAXTHREADS 1")
+    pipeline.write_text(text.replace("ToDPDKDevice(0", "ToDPDKDevice(0, MAXQUEUES 1"))
     click = {"CLICK": click_package.prefix, "CLICKPATH": click_package.directory}
     rig = make_rig(**with_clicks_elements, **click, THREADS=2)
     survive_two_power_offs(rig)

@@ -41,6 +41,8 @@ class Packet {
     Packet& operator=(const Packet&) = delete;
 
     void kill();
+    // Not in Click. Kills a packet that is not shared, and leaves its buffer to the caller.
+    void kill_keeping_buffer();
     bool shared() const { return owner_ || users_.load(std::memory_order_acquire) > 1; }
     [[nodiscard]] Packet* clone();
     [[nodiscard]] inline WritablePacket* uniqueify();
@@ -54,7 +56,6 @@ class Packet {
     const unsigned char* end_buffer() const { return view_.end; }
     uint32_t buffer_length() const { return view_.end - view_.head; }
     buffer_destructor_type buffer_destructor() const { return destructor_; }
-    void set_buffer_destructor(buffer_destructor_type destructor) { destructor_ = destructor; }
     void* destructor_argument() const { return destructor_argument_; }
 
     // push and pull move the front of the data; put and take move its back.
