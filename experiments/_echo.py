@@ -72,6 +72,10 @@ class Echo:
             raise LabError("pawl-echo exchanged no message")
         return Times(**{name: microseconds / 1000 for name, microseconds in answer.items()})
 
+    def forget(self) -> None:
+        """Starts the next `times` from now, however soon after the last."""
+        self._ask("report")
+
     def check(self) -> None:
         """Fails unless every connection still works."""
         self._ask("check")

@@ -76,7 +76,7 @@ def pause_trial(options: argparse.Namespace) -> Figures:
             for _ in range(MOVES):
                 sessions = cluster.counts(lab, "sessions")
                 target, source = sorted(sessions, key=sessions.__getitem__)
-                echo.times()
+                echo.forget()
                 time.sleep(WATCH_SECONDS)
                 usual = echo.times().round_trip / 2
                 move(lab, source, target, 1)

@@ -156,7 +156,7 @@ def failover(run: Trial) -> Figures:
             with Churn(*ends, (chain.SERVER, CHURN_PORT), run.options.churn, rest) as churn:
                 wait_for("a connection to close", lambda: any(one.completed for one in churn.lives))
                 if echo:
-                    echo.times()
+                    echo.forget()
                 nat.check_steady()
                 fault = time.monotonic()
                 site.lab.unplug(nat.active)

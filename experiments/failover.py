@@ -113,7 +113,7 @@ def added_latency(delay: int, options: argparse.Namespace) -> Figures:
         echo = site.connect(1, LATENCY_RATE)
         alone = watch(echo, WATCH_SECONDS).round_trip
         with site.join(first):
-            echo.times()
+            echo.forget()
             epoch = site.counter(first, "epoch")
             replicated = watch(echo, WATCH_SECONDS).round_trip
             if site.counter(first, "epoch") != epoch:
