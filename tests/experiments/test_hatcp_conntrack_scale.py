@@ -1,4 +1,4 @@
-"""That three experiments run, and that their own checks hold. Nothing here judges speed."""
+"""That these experiments run, and that their own checks hold. Nothing here judges speed."""
 
 import json
 import subprocess
@@ -14,7 +14,7 @@ from support.lab_command import new_lab, pawl_lab  # noqa: F401
 def bench(pawl_lab, tmp_path):  # noqa: F811
     """Returns the medians by case, then by point and system, then by measure."""
 
-    def run(name, *options):
+    def run(name, *options, left_out=()):
         output = tmp_path / "results.json"
         command = [sys.executable, paths.CHECKOUT / f"experiments/{name}.py", "--quick"]
         environment = pawl_lab.environment | {"PYTHONPATH": paths.CHECKOUT / "lab"}
@@ -29,7 +29,8 @@ def bench(pawl_lab, tmp_path):  # noqa: F811
         if done.returncode:
             raise RuntimeError(done.stderr)
         sweeps = json.loads(output.read_text())["sweeps"]
-        assert not any(sweep["skipped"] for sweep in sweeps.values())
+        skipped = {row["system"] for sweep in sweeps.values() for row in sweep["skipped"]}
+        assert skipped == set(left_out)
         return {
             case: {
                 (row["point"], row["system"]): {
@@ -82,3 +83,10 @@ def test_scale(bench):
         *_, larger = rows.values()
         assert len(larger) == 4
         assert all(figure > 0 for figure in larger.values())
+
+
+def test_devices(bench):
+    results = bench("devices", left_out=("click", "fastclick"))
+    assert {point for point, _ in results["frames"]} == {"null", "memif"}
+    assert len(results["tcp"]) == 3
+    assert all(figures["rate"] > 0 for case in results.values() for figures in case.values())
