@@ -196,8 +196,7 @@ class Rig:
         return Rules(self.switch, f"bridge t{self._tables}", ["prerouting"], *rules)
 
     def signal(self, node, number):
-        (pid,) = self.lab.host(self.name(node)).processes()
-        os.kill(pid, number)
+        os.kill(self.lab.process(self.name(node)).pid, number)
 
     def replace(self, load, *positions):
         """Powers nodes off while flows are being opened, and puts spares in their places."""
