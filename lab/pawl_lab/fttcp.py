@@ -80,10 +80,7 @@ def keeps_a_log(lab: Lab, node: str) -> bool:
 
 def server_processes(lab: Lab, node: str) -> list[int]:
     """Parents come before their children."""
-    try:
-        init = lab.control(node).read("ft.pid")
-    except RefusedError:
-        raise LabError(f"{node} wraps no server") from None
+    init = _init_pid(lab, node)
     is_ours = init.isdigit() and int(init) in descendants(lab.host(node).processes())
     return descendants([int(init)]) if is_ours else []
 
@@ -92,7 +89,7 @@ def wait_listening(lab: Lab, node: str) -> None:
     port = int(lab.plan.hosts[node].settings["PORT"])
     wait_for(
         f"the server of {node} to listen on port {port}",
-        lambda: any(port in _listening_ports(pid) for pid in server_processes(lab, node)),
+        lambda: port in _listening_ports(lab, node),
         detail=lab.log(node).read_text,
     )
 
@@ -106,10 +103,20 @@ def crash(lab: Lab, node: str) -> None:
             os.kill(pid, signal.SIGKILL)
 
 
-def _listening_ports(pid: int) -> set[int]:
-    """Those of the process's network namespace."""
-    rows: list[list[str]] = []
-    for table in ("tcp", "tcp6"):
-        with suppress(OSError):
-            rows += map(str.split, Path(f"/proc/{pid}/net/{table}").read_text().splitlines())
+def _init_pid(lab: Lab, node: str) -> str:
+    """That of the first process in the server's namespaces. It is no number while there is none."""
+    try:
+        return lab.control(node).read("ft.pid")
+    except RefusedError:
+        raise LabError(f"{node} wraps no server") from None
+
+
+def _listening_ports(lab: Lab, node: str) -> set[int]:
+    """Those of the server's network namespace."""
+    init = _init_pid(lab, node)
+    tables: list[str] = []
+    if init.isdigit():
+        with suppress(OSError):  # It may end meanwhile.
+            tables = lab.host(node).read_files(f"/proc/{init}/net/tcp*")
+    rows = [line.split() for table in tables for line in table.splitlines()]
     return {int(row[1].partition(":")[2], 16) for row in rows if row[3] == TCP_LISTEN}

@@ -73,6 +73,14 @@ def test_a_chain_recovers_on_a_spare_machine(machines):
     assert results["cases"]["recovery"]["500"]["sent_bytes"]["median"] > 12
 
 
+def test_a_wrapped_server_replays_on_another_machine(machines):
+    hosts = machines.host_list(*map(machines.entry, ("node1", "node2")), local=["client"])
+    results = bench(machines, hosts, "fttcp", "--cases", "replay")
+    rows = results["sweeps"]["replay"]["rows"]
+    assert {row["point"] for row in rows} == {"in", "out"}
+    assert all(row["measures"]["time"]["median"] > 0 for row in rows)
+
+
 def test_too_few_machines(machines):
     hosts = machines.host_list(machines.entry("node1"), local=["client"])
     said = bench(machines, hosts, "proxy", "--cases", "bulk", status=1)
