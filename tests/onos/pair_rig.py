@@ -73,6 +73,12 @@ class PairRig:
         )
         return by_role(status)["primary"], by_role(status)["replica"]
 
+    def all_spares(self):
+        """Once ONOS lists every other host. A test that kills the spares must miss none."""
+        others = set(self.lab.nodes()) - set(self.hosts())
+        status = self.site.wait_pair("to list its spares", lambda now: {*now["spares"]} == others)
+        return status["spares"]
+
     def node(self, host):
         (found,) = [node for node in self.lab.agent_nodes(host) if node.chain.startswith("web-")]
         return found

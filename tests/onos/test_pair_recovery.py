@@ -68,7 +68,7 @@ def test_the_replica_is_powered_off(pair, site):
 
 def test_with_no_spare(pair, site):
     traffic = pair.start()
-    spares = pair.status()["spares"]
+    spares = pair.all_spares()
     for spare in spares:
         pair.lab.kill(spare)
 

@@ -33,7 +33,7 @@ def test_switchover_there_and_back(pair, site):
 def test_a_switchover_needs_a_replica_in_sync(pair, site):
     site.deploy_pair(PAIR)
     primary, replica = pair.hosts()
-    spares = pair.status()["spares"]
+    spares = pair.all_spares()
     check_refused(site, f"POST {SWITCHOVER}", {"to": spares[0]}, 409, "runs no node")
     check_refused(site, f"POST {SWITCHOVER}", {"host": replica}, 400, "unknown member 'host'")
     for name in (*spares, replica):
