@@ -133,7 +133,8 @@ void Port::start() {
     if (name().kind == DeviceName::Kind::af_xdp && known.mtu > longest_af_xdp_mtu) {
         throw std::runtime_error(fmt::format(
             "AF_XDP carries an MTU of at most {1}: run `ip link set {0} mtu {1}`, or use "
-            "af_packet:{0}", interface, longest_af_xdp_mtu));
+            "af_packet:{0}",
+            interface, longest_af_xdp_mtu));
     }
     receive_queues_ = is_virtual_
                           ? wanted_queues()
