@@ -10,6 +10,7 @@ import _runner as runner
 from _runner import Case, Experiment, Measure, Target, Trial
 from pawl_lab import LabError, UnavailableError, paths
 from pawl_lab.control import Control, NotListeningError
+from pawl_lab.devices import ISOLATED
 from pawl_lab.lab import Lab
 from pawl_lab.plan import HostPlan
 from pawl_lab.waiting import wait_for
@@ -17,8 +18,6 @@ from proxy import PORT, add_seconds, run_iperf3
 
 SERVER = "10.77.0.20"
 FRAME_BYTES = 64
-# No card and no hugepage. Each process has memory of its own.
-ISOLATED = ("--no-pci", "--no-huge", "--no-shconf", "--no-telemetry", "-m", "512")
 NULL = f"net_null0,size={FRAME_BYTES}"
 MEMIF_ENDS = ("net_memif0,socket=wire,role=server", "net_memif1,socket=wire,role=client")
 CIRCLING_FRAMES = 512

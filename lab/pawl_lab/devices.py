@@ -10,8 +10,8 @@ from . import LabError, paths
 from .lab import Lab
 
 KINDS = ("kernel", "af_packet", "af_xdp", "memif", "dpdk")
-# Enough for three ports, whether Pawl or FastClick makes their buffers.
-MEGABYTES = 512
+# No card and no hugepage. The memory is enough for three ports, on pawl or on FastClick.
+ISOLATED = ("--no-pci", "--no-huge", "--no-shconf", "--no-telemetry", "-m", "512")
 
 
 @dataclass
@@ -70,8 +70,7 @@ def _card(lab: Lab, node: str, links: list[str]) -> str:
 
 
 def _environment(threads: int) -> list[str]:
-    """No card, no hugepage, and no thread tied to one processor: the nodes share them all."""
+    """No thread is tied to one processor: the nodes share them all."""
     processors = ",".join(map(str, sorted(os.sched_getaffinity(0))))
     cores = f"(0-{threads - 1})@({processors})"
-    isolated = ["--no-pci", "--no-huge", "--no-shconf", "--no-telemetry"]
-    return ["--dpdk", *isolated, "-m", str(MEGABYTES), "--lcores", cores]
+    return ["--dpdk", *ISOLATED, "--lcores", cores]

@@ -7,11 +7,10 @@ import socket
 import pytest
 
 from devices import wire
+from pawl_lab.devices import ISOLATED
 from pawl_lab.waiting import wait_for
-from support.dpdk import ISOLATED
 
 SIZE = 4 << 20
-UDP_SEGMENT = 103
 SO_NO_CHECK = 11
 
 
@@ -90,18 +89,7 @@ def test_segmented_udp_is_cut(start, west, east):
     send_plain_frames(east)
     check_checksums(east)
     node = start(bridge("west", "af_packet:east"))
-    datagrams = [bytes([number]) * 500 for number in range(20)]
-    with (
-        west.open_socket(kind=socket.SOCK_DGRAM) as source,
-        east.open_socket(kind=socket.SOCK_DGRAM) as sink,
-    ):
-        sink.bind((wire.EAST, 0))
-        sink.settimeout(wire.TIMEOUT)
-        source.sendto(b"first", sink.getsockname())
-        assert sink.recv(1 << 16) == b"first"
-        source.setsockopt(socket.SOL_UDP, UDP_SEGMENT, 500)
-        source.sendto(b"".join(datagrams), sink.getsockname())
-        assert [sink.recv(1 << 16) for _ in datagrams] == datagrams
+    wire.send_datagrams(west, east, 500)
     node.wait_for("to_east.gso_count", 1)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from pawl_lab import paths
-from support.dpdk import ISOLATED
+from pawl_lab.devices import ISOLATED
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """Traffic between two Linux hosts, through PawlFromDevice and PawlToDevice."""
 
 import json
-import socket
 import struct
 
 import pytest
@@ -9,7 +8,6 @@ import pytest
 from devices import wire
 
 SIZE = 8 << 20
-UDP_SEGMENT = 103
 
 
 def frames_received(host):
@@ -82,20 +80,7 @@ def test_another_thread_may_send_and_free_the_frames(start, west, east):
 
 @pytest.mark.parametrize("segment_size", [0, 500], ids=["plain", "segmented"])
 def test_udp_crosses(forwarder, west, east, segment_size):
-    datagrams = [bytes([number]) * 500 for number in range(20)]
-    with (
-        west.open_socket(kind=socket.SOCK_DGRAM) as source,
-        east.open_socket(kind=socket.SOCK_DGRAM) as sink,
-    ):
-        sink.bind((wire.EAST, 0))
-        sink.settimeout(wire.TIMEOUT)
-        # Datagrams that wait for ARP can be overtaken, so get that over with.
-        source.sendto(b"first", sink.getsockname())
-        assert sink.recv(1 << 16) == b"first"
-        source.setsockopt(socket.SOL_UDP, UDP_SEGMENT, segment_size)
-        for data in [b"".join(datagrams)] if segment_size else datagrams:
-            source.sendto(data, sink.getsockname())
-        assert [sink.recv(1 << 16) for _ in datagrams] == datagrams
+    wire.send_datagrams(west, east, segment_size)
     forwarder.wait_for("to_east.gso_count", 1 if segment_size else 0)
 
 

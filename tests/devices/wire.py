@@ -11,6 +11,7 @@ ADDRESSES = bytes.fromhex("020000000002 020000000001")
 EXPERIMENTAL_TYPE = b"\x88\xb5"
 
 ETH_P_ALL = 3
+UDP_SEGMENT = 103
 SOL_PACKET, PACKET_AUXDATA, PACKET_VNET_HDR = 263, 8, 15
 TP_STATUS_VLAN_VALID = 0x10
 
@@ -65,3 +66,21 @@ def transfer(client, server, size, address=EAST):
                 with sink.makefile("rb") as stream:
                     intact = stream.read(size) == data
                 assert intact
+
+
+def send_datagrams(west, east, segment_size):
+    """Twenty from west to east, in one frame if there is a segment size, and checks them."""
+    datagrams = [bytes([number]) * 500 for number in range(20)]
+    with (
+        west.open_socket(kind=socket.SOCK_DGRAM) as source,
+        east.open_socket(kind=socket.SOCK_DGRAM) as sink,
+    ):
+        sink.bind((EAST, 0))
+        sink.settimeout(TIMEOUT)
+        # Datagrams that wait for ARP can be overtaken, so get that over with.
+        source.sendto(b"first", sink.getsockname())
+        assert sink.recv(1 << 16) == b"first"
+        source.setsockopt(socket.SOL_UDP, UDP_SEGMENT, segment_size)
+        for data in [b"".join(datagrams)] if segment_size else datagrams:
+            source.sendto(data, sink.getsockname())
+        assert [sink.recv(1 << 16) for _ in datagrams] == datagrams

@@ -6,7 +6,6 @@ import re
 import pytest
 
 DEVICES = ("af_packet", "af_xdp", "memif", "dpdk")
-ISOLATED = ("--no-pci", "--no-huge", "--no-shconf", "--no-telemetry", "-m", "512")
 
 
 def usual_device():
