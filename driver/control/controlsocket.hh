@@ -20,8 +20,10 @@ ControlSocket(TCP, PORT [, READONLY, LOCALHOST])
 lets other programs call handlers
 
 =d
-Speaks version 1.3 of Click's ControlSocket protocol, less LLRPC. The protocol has no
-authentication. A socket file that a killed process left behind is replaced; a live one is an error.
+Speaks version 1.3 of Click's ControlSocket protocol, less LLRPC. The first argument is TYPE. The
+protocol has no authentication.
+
+A socket file that a killed process left behind is replaced; a live one is an error.
 A PORT that ends in C<+> moves on to the next free port, and says which.
 
 It serves 64 clients at once, and takes 1 MiB in one request. A client that does not read its

@@ -13,7 +13,7 @@ makes copies of one packet
 Makes LIMIT packets (default -1, no limit) that hold DATA, cut or repeated to LENGTH bytes if that
 is given. With a push output it sends BURST at a time (default 1), and pauses while the queues
 downstream are full. TIMESTAMP (default true) stamps each packet. After the last, STOP stops the
-driver, or END_CALL calls a write handler.
+driver, or END_CALL calls a write handler. DATASIZE is an old name of LENGTH.
 =h count read-only
 =h reset write-only
 Starts again from a count of zero.

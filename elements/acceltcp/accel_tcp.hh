@@ -59,7 +59,7 @@ silent for a second. Default false.
 =item MAX_SPLICES, MAX_LIGHT_FLOWS
 
 Integers. Past so many splices, and so many lazy or closing connections, STACK does the work itself.
-Defaults 524288 and 65536.
+So it does past 64 MiB of unacknowledged replies in a shard. Defaults 524288 and 65536.
 
 =item MAX_RULES
 
@@ -71,9 +71,75 @@ Integer. Past so many busy splices, the segments of further ones go through the 
 
 C<kernel>, C<element> or C<off>: what is in use.
 
+=h cookies_accepted, cookies_rejected read-only
+
+Offloaded handshakes, and ACKs for no connection whose cookie was forged or had expired.
+
+=h lazy_connections, lazy_answers read-only
+
+Connections that began without a control block, and that never needed one.
+
+=h teardowns, teardown_retransmits read-only
+
+Offloaded closes, and the segments that they sent again.
+
+=h splices, splices_declined read-only
+
+Sessions that were spliced, and whose options did not allow it.
+
+=h splices_closed, splices_reset, splices_expired read-only
+
+Splices, by how they ended.
+
+=h spliced_bytes read-only
+
+What the ended splices delivered. A takeover may lose multiples of 4 GiB.
+
+=h logged_segments read-only
+
+Spliced segments that went through the log.
+
+=h stray_resets, stray_fins, stray_segments read-only
+
+Inexact RSTs, and what was outside its window.
+
+=h errors_translated read-only
+
+ICMP errors passed on.
+
+=h splice_overflows, light_flow_overflows read-only
+
+Times that a full table left the work to the host stack.
+
+=h kernel_segments_forwarded, segments_forwarded read-only
+
+Spliced segments that the kernel, and the elements, forwarded outside the log. This node's own.
+
+=h kernel_cookies_sent, cookies_sent read-only
+
+SYNs that the kernel, and the elements, answered. This node's own.
+
+=h kernel_failures read-only
+
+Frames that the kernel could not rewrite. This node's own.
+
+=h rules_installed, rule_overflows read-only
+
+Times that a splice was given to the kernel or the elements, and that there was no room. This node's
+own.
+
+=h open_splices, rules, light_flows read-only
+
+Splices, the rules of the busy ones, and lazy or closing connections, now.
+
+=h in_kernel, fallen_back read-only
+
+The first is 1 while the kernel does the work, and the second while OFFLOAD is C<kernel> and the
+elements do.
+
 =h metrics read-only
 
-Every counter and gauge, each of which is also a handler. See docs/acceltcp.md.
+Every counter and gauge, for Prometheus. The counters that are not this node's own are replicated.
 
 =e
 

@@ -108,11 +108,112 @@ It reads all the state, and so delays packets.
 
 =h status read-only
 
-All but the digests, and every counter, as JSON. Each counter is also a handler.
+All but the digests, and every counter, as JSON. The counters follow.
+
+=h admitted read-only
+
+Packets that entered at this node's edges.
+
+=h transactions, wounds read-only
+
+Transactions committed, and those that gave way to an older one and ran again.
+
+=h logs_written, logs_replicated read-only
+
+Logs of this node's middlebox, and of others.
+
+=h logs_held read-only
+
+Logs that had to wait for an earlier one.
+
+=h logs_refused read-only
+
+Duplicates, and logs too far ahead.
+
+=h requests, logs_resent read-only
+
+Requests for lost logs, and logs sent in answer to the next node's.
+
+=h logs_discarded read-only
+
+Logs that a recovery took back, since they or what they depend on had not reached every survivor.
+
+=h propagating read-only
+
+Frames sent for their trailer alone.
+
+=h idle_drops read-only
+
+Packets that came while this node was not running, or not serving that edge.
+
+=h forged_drops read-only
+
+Ring frames that came in at an edge.
+
+=h foreign_drops read-only
+
+Frames on the ring's link that were not ring frames from a neighbour.
+
+=h damaged_drops read-only
+
+Ring frames with a wrong tag, version or layout.
+
+=h stale_drops read-only
+
+Ring frames of another epoch.
+
+=h too_long_drops read-only
+
+Packets beyond MTU.
+
+=h table_full_drops read-only
+
+Packets whose transaction found a table full.
+
+=h log_full_drops read-only
+
+Packets whose transaction found 8,192 logs still on their way, or that an edge refused because the
+ring was congested.
+
+=h error_drops read-only
+
+Packets whose transaction threw, or wrote more than 128 KiB.
+
+=h control_sessions read-only
+
+Control connections admitted.
 
 =h control_wrong_keys read-only
 
-One of the counters of the control protocol, which docs/chain-control.md lists.
+Handshakes with another key, or replayed.
+
+=h control_wrong_chains read-only
+
+Handshakes with another name.
+
+=h control_malformed read-only
+
+Other protocols and versions, and oversized messages.
+
+=h control_bad_messages read-only
+
+Control frames that were damaged, replayed or out of order.
+
+=h control_timeouts, control_evictions read-only
+
+Control connections closed at the limits in docs/chain-control.md.
+
+=h control_refusals read-only
+
+Requests refused.
+
+=h fetch_failures read-only
+
+Sources of state given up.
+
+=h bytes_fetched read-only
+
+State received.
 
 =a FTCRegion, FTCEdge, FTCGateway, FTCSpread
 */

@@ -47,8 +47,9 @@ C<cold> one stores the log, and starts the server when it takes over. Default C<
 
 =item ACKS
 
-When clients are told that their bytes have arrived: C<eager> as soon as the backup has them,
-C<delayed> for each of the kernel's ACKs, and C<lazy> only for its newest. Default C<eager>.
+When clients are told that their bytes have arrived: C<eager> as soon as the backup has them.
+C<delayed> also waits for the kernel's ACK, and C<lazy> sends only the kernel's newest. Default
+C<eager>.
 
 =item RECORD
 
@@ -74,9 +75,9 @@ depends on them, such as with OpenSSL. That takes a defence against exploits awa
 
 =item LOG_DIR, LOG_MEMORY, LOG_LIMIT
 
-Past LOG_MEMORY bytes, the log spills into a file in the directory LOG_DIR. Past LOG_LIMIT bytes it
-is no longer held: no new backup can join, and a cold one drops out. Defaults /var/tmp, 64 MiB and
-4 GiB.
+Past LOG_MEMORY bytes, the log spills into a file in the directory LOG_DIR, which then holds the
+clients' bytes and the server's secrets. Past LOG_LIMIT bytes it is no longer held: no new backup
+can join, and a cold one drops out. Defaults /var/tmp, 64 MiB and 4 GiB.
 
 =item MAX_CONNECTIONS
 
@@ -91,7 +92,7 @@ C<standby>, C<replaying>, C<recovering>, C<live> or C<stopped>.
 
 =h problem read-only
 
-Why this node cannot be a backup. Empty if it can.
+Why this node cannot be a backup. Empty if it can. The metric C<unfit> says whether there is one.
 
 =h log_held read-only
 
@@ -105,9 +106,49 @@ The process whose descendants the server's processes are, or 0.
 
 Sends a signal, such as C<HUP>, to the primary's server. The backup's gets it through the log.
 
+=h log_bytes, log_spilled_bytes read-only
+
+The size of the log that it holds, and how much of that is on disk.
+
+=h replay_lag_bytes read-only
+
+How much of it a takeover would have to replay.
+
+=h opened, spoofed read-only
+
+Connections that its server has answered, and that were opened again from the log.
+
+=h outputs_checked read-only
+
+Segments of the primary's whose hash this node's output has matched.
+
+=h acks_sent, keepalives_sent read-only
+
+Empty segments to clients, and those with a closed window during a recovery.
+
+=h frames_snooped read-only
+
+Frames of an outage that were kept for after it.
+
+=h table_drops read-only
+
+SYNs dropped at MAX_CONNECTIONS.
+
+=h beyond_log read-only
+
+Connections reset because this node was stale when it took over.
+
+=h server_crashes, outbound_refused read-only
+
+The server's crashes, and its refused connections.
+
+=h recovery_us read-only
+
+How long the last takeover replayed.
+
 =h metrics read-only
 
-Every counter and gauge, each of which is also a handler. See docs/fttcp.md.
+Every counter and gauge, for Prometheus.
 
 =e
 

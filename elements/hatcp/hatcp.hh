@@ -274,11 +274,145 @@ The number of connections in each TCP state, one state a line.
 
 =h status read-only
 
-The role, the peers' states and every counter, in JSON. Each counter is also a handler of its own.
+The role, the peers' states and every counter, in JSON. The counters follow. They are summed over
+the shards. Those of TCP are replicated, and so count from the start of the group.
 
 =h metrics read-only
 
 The same for Prometheus.
+
+=h takeovers, switchovers read-only
+
+Takeovers by this node, and handovers from it or to it.
+
+=h demotions, replicas_lost read-only
+
+Times that this node found itself left out, and replicas that it dropped.
+
+=h joins, joins_failed, divergences read-only
+
+Joins, and times that this replica's state differed.
+
+=h entries read-only
+
+Log entries executed.
+
+=h sync_rejected read-only
+
+Sync messages that were damaged, or made with another key or format.
+
+=h sync_retransmits read-only
+
+Log datagrams sent again.
+
+=h frames_forwarded read-only
+
+Frames passed on to the successor after a switchover.
+
+=h frames_snooped read-only
+
+Snooped frames that a takeover used.
+
+=h hook_runs, hook_failures read-only
+
+Runs of the role hook.
+
+=h malformed_frames, bad_checksums, fragments_dropped read-only
+
+Frames dropped as unusable.
+
+=h ignored_frames, other_vlan_frames read-only
+
+Frames for another address, protocol or VLAN.
+
+=h accepted, connects, bytes_received, bytes_sent read-only
+
+Traffic.
+
+=h retransmits, fast_recoveries, tail_loss_probes, timeouts read-only
+
+Loss recovery.
+
+=h zero_window_probes, keep_alive_probes, path_mtu_reductions read-only
+
+Probes, and smaller paths.
+
+=h challenge_acks, paws_rejected read-only
+
+Segments that did not fit their connection.
+
+=h resets_sent, resets_received, timed_out read-only
+
+Connections that ended badly.
+
+=h beyond_log read-only
+
+Connections that a stale replica reset.
+
+=h routing_loops read-only
+
+SYNs of a transparent proxy that a router sent back to it.
+
+=h sessions_failed read-only
+
+Sessions whose function threw an exception.
+
+=h connection_limit_drops read-only
+
+SYNs dropped at MAX_CONNECTIONS.
+
+=h cookies_sent, cookies_accepted read-only
+
+SYN cookies, past BACKLOG.
+
+=h time_wait_overflows read-only
+
+Connections that skipped TIME_WAIT, whose table was full.
+
+=h buffer_drops read-only
+
+Segments dropped at MEMORY, or at the limit on holes in one stream.
+
+=h ports_exhausted, unroutable read-only
+
+Connections that found no free port, and frames that found no route or neighbour.
+
+=h backlog_drops, snoop_drops, input_drops read-only
+
+Frames dropped at the limits on held output, on snooped frames, and on those that wait for a shard's
+thread. docs/hatcp.md has the limits.
+
+=h frames_passed read-only
+
+In a cluster: frames passed to the node that leads their group.
+
+=h frames_detoured, stragglers_forwarded read-only
+
+In a cluster: frames that followed a session which had moved.
+
+=h pass_drops read-only
+
+In a cluster: frames for a group with no leader, or with 64 MiB waiting for it.
+
+=h sessions_departed, sessions_arrived read-only
+
+In a cluster: migrations from and to this node's groups.
+
+=h sessions_returned, sessions_unmovable read-only
+
+In a cluster: sessions that the other node refused, and that could not leave.
+
+=h letters_dropped read-only
+
+In a cluster: messages between groups that were unreadable, or found no room.
+
+=h rebalances read-only
+
+In a cluster: migrations that rebalancing began.
+
+=h lacp_received, lacp_sent, lacp_rejected, lacp_markers, lacp_timeouts read-only
+
+In a cluster: LACP's frames, and the times that the switch fell silent.
 
 =a TCPProxy, HATCPWitness, PawlFromDevice, PawlToDevice, PawlMetrics
 */

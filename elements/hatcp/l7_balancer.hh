@@ -58,7 +58,8 @@ the client sent, and C<off> leaves the field alone.
 
 =item PROXY_PROTOCOL
 
-C<v1> or C<v2> starts each backend connection with a PROXY header. Default C<none>.
+C<v1> or C<v2> starts each backend connection with a PROXY header, which is how a TLS backend learns
+the client's address. Default C<none>.
 
 =item MAX_HEAD
 
@@ -74,19 +75,19 @@ For each attempt to connect to a backend. Default 3s.
 
 =item HEAD_TIMEOUT
 
-For a whole request head or ClientHello. Default 10s.
+For a whole request head or ClientHello, however it trickles in. Default 10s.
 
 =item IDLE_TIMEOUT
 
-Between a client's requests. Default 60s.
+Between a client's requests. Empty lines do not restart it. Default 60s.
 
 =item STALL_TIMEOUT
 
-For a request or a response that makes no progress. Default 60s.
+For a request or a response that makes no progress. Raise it for long polls. Default 60s.
 
 =item TUNNEL_TIMEOUT
 
-Likewise for TLS and upgraded connections. Default 1h.
+Likewise for TLS and upgraded connections, both of whose ends are then reset. Default 1h.
 
 =item CHECK
 
@@ -95,6 +96,7 @@ The health check: C<tcp> (the default) connects, C<http> wants a status below 40
 =item CHECK_PATH, CHECK_HOST, CHECK_PORT
 
 What a check asks for, and where. The defaults are C</>, and the backend's own address and port.
+Checks to another port have no PROXY header.
 
 =item CHECK_INTERVAL
 
@@ -102,7 +104,8 @@ The time between checks, and the longest that one may take. Default 2s.
 
 =item RISE, FALL
 
-How many checks in a row bring a backend back, and take it out. Defaults 2 and 3.
+How many checks in a row bring a backend back, and take it out. It starts as healthy. Defaults 2 and
+3.
 
 =back
 
@@ -114,7 +117,7 @@ replicas follow.
 
 =h drain write-only
 
-Gives the backends named no new requests.
+Gives the backends named no new requests, in any route.
 
 =h remove write-only
 
@@ -137,9 +140,41 @@ A line for each route, in the order in which they are tried.
 
 Clients connected now.
 
+=h sessions, clients_refused read-only
+
+Clients accepted, and reset at MAX_CLIENTS.
+
+=h requests, upgrades, tls_connections read-only
+
+Requests, upgrades and TLS connections that were well formed.
+
+=h bad_requests, bad_responses read-only
+
+Requests and responses that were not.
+
+=h client_timeouts, backend_timeouts, tunnel_timeouts read-only
+
+Timeouts, by who was waited for.
+
+=h no_backend read-only
+
+Requests and TLS connections with no backend to try.
+
+=h connects, connect_failures, retries read-only
+
+Attempts to reach backends.
+
+=h reuses, spares_evicted read-only
+
+Idle backend connections used again, and closed at the limit of eight.
+
+=h checks, check_failures read-only
+
+Health checks.
+
 =h metrics read-only
 
-Every counter, for Prometheus. Each is also a handler of its own: see docs/l7-balancer.md.
+Every counter, for Prometheus.
 
 =e
 

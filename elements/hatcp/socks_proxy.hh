@@ -48,7 +48,7 @@ is that one address.
 
 =item HANDSHAKE_TIMEOUT
 
-Time for a client to greet, log in and make its request. Default 10s.
+Time for a client to greet, log in and make its request. Then it is reset. Default 10s.
 
 =item LOOKUP_TIMEOUT
 
@@ -56,7 +56,8 @@ Time for a look-up. Default 10s.
 
 =item CONNECT_TIMEOUT
 
-Time to connect, which the addresses of a name share. Default 20s. 0 leaves it to TCP.
+Time to connect. A name's addresses are tried in turn, each for an equal share of the time left.
+Default 20s. 0 leaves it to TCP.
 
 =item IDLE_TIMEOUT
 
@@ -84,9 +85,57 @@ The group's own addresses, one on each line.
 
 The rules, one on each line.
 
-=h sessions read-only
+=h sessions, connected read-only
 
-Clients accepted so far. docs/socks.md lists the other counters.
+Clients accepted, and requests that succeeded.
+
+=h bad_requests read-only
+
+Clients that broke the protocol, or asked for an impossible name.
+
+=h handshake_timeouts, idle_timeouts read-only
+
+Clients reset by these timeouts.
+
+=h no_method, login_failures read-only
+
+Greetings without the right method, and wrong users or passwords.
+
+=h unsupported read-only
+
+Requests with a command or an address type that it lacks.
+
+=h denied read-only
+
+Requests that the rules denied, or for a guarded address.
+
+=h unresolved read-only
+
+Requests whose name gave no address.
+
+=h connect_failures read-only
+
+Requests whose destination could not be reached.
+
+=h lookups, cache_hits read-only
+
+Look-ups begun, and requests that needed none.
+
+=h lookup_timeouts, lookups_refused, cache_evictions read-only
+
+Look-ups and answers that met a limit.
+
+=h lookups_dropped read-only
+
+Look-ups for which this node had no free thread in time.
+
+=h open_lookups, cached_names read-only
+
+Look-ups under way, and names in the cache.
+
+=h unguarded_addresses read-only
+
+Addresses of this node's host beyond those that it can report to the group.
 
 =h metrics read-only
 

@@ -43,7 +43,8 @@ their two settings. Default 67108864.
 =item WINDOW
 
 Bytes that a stream may have on their way to this end, from 64 KiB to 8 MiB. With more than 16
-streams it shrinks in proportion, to no less than 64 KiB. Default 2097152.
+streams it shrinks in proportion, to no less than 64 KiB. A stream moves at most that much in a
+round trip. Default 2097152.
 
 =item LEVEL
 
@@ -55,8 +56,8 @@ Further clients are reset. At most 16384. Default 4096.
 
 =item TIMEOUT
 
-A tunnel is closed after this much silence, or if its handshake takes this long. From 5s to 1h.
-Default 30s.
+A tunnel is closed after this much silence, or if its handshake takes this long. Each end pings
+every 2 s. From 5s to 1h. Default 30s.
 
 =item TUNNELS
 
@@ -64,13 +65,49 @@ How many tunnels the clients are dealt to, by their address. At most 256. Defaul
 
 =back
 
+=h streams, streams_refused, streams_reset read-only
+
+Streams opened, turned away at MAX_STREAMS, and ended by a reset.
+
+=h tunnels, tunnels_refused, tunnels_broken read-only
+
+Tunnels opened, turned away at MAX_TUNNELS, and ended.
+
+=h connect_failures read-only
+
+Connections to BACKEND that failed.
+
+=h handshake_failures read-only
+
+Connections whose other end did not prove the key.
+
+=h damaged_frames read-only
+
+Frames that failed a check.
+
+=h bytes_encoded, bytes_decoded read-only
+
+Streams' bytes into and out of tunnels.
+
+=h bytes_deduplicated read-only
+
+The part of C<bytes_encoded> that went as references.
+
+=h bytes_sent, bytes_received read-only
+
+Tunnels' bytes, with all framing.
+
+=h open_streams, open_tunnels, buffered_bytes, cached_bytes read-only
+
+Gauges. C<buffered_bytes> wait for a reader.
+
 =h last_error read-only
 
 Why the last tunnel ended or the last frame was refused, on one line for each shard.
 
 =h metrics read-only
 
-All the counters and gauges, for Prometheus. Each is also a handler: see docs/wan.md.
+All the counters and gauges, for Prometheus.
 
 =e
 

@@ -60,7 +60,8 @@ timestamp. Required for C<hybrid> and C<ts>.
 
 =item PRIVATE
 
-Prefixes of paths that are never in a timestamp, separated by spaces.
+Prefixes of paths that are never in a timestamp, separated by spaces. Nor is a request with
+C<Authorization>.
 
 =item WINDOW
 
@@ -89,7 +90,40 @@ False while memcached is down, or no other server is live.
 
 =h status read-only
 
-The state and the counters, as JSON. Each counter is also a handler.
+The state and the counters, as JSON.
+
+=h connections, registered, objects read-only
+
+Its own connections, the records that it holds for others, and the table's size.
+
+=h responses_ts, responses_kv, responses_peer, responses_unprotected read-only
+
+Responses, by where their state went.
+
+=h recovered_setup, recovered_download, recovered_finished read-only
+
+Connections taken over before, during and after a response.
+
+=h adopted read-only
+
+Connections whose clients it has probed, on another server's word.
+
+=h resumed_by_range, resumed_by_discarding read-only
+
+How responses were fetched again.
+
+=h objects_differed, recoveries_refused read-only
+
+Connections reset because the object was another, or could not be recovered.
+
+=h unexplained, recovery_drops, table_drops read-only
+
+Unknown segments that no change of the pool explains, and drops at MAX_RECOVERIES and
+MAX_CONNECTIONS.
+
+=h server_failures, store_failures, messages_rejected read-only
+
+The web server's hidden failures, memcached's, and datagrams that were not authentic.
 
 =h reload write-only
 

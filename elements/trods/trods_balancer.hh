@@ -52,6 +52,10 @@ So much silence takes a server out of the pool. Default 25ms.
 
 =back
 
+=h role read-only
+
+C<balancer>.
+
 =h pool read-only
 
 The live servers.
@@ -62,7 +66,19 @@ With a client's ADDRESS:PORT as its parameter, the server that gets it.
 
 =h status read-only
 
-The pool and the counters, as JSON. Each counter is also a handler.
+The pool and the counters, as JSON.
+
+=h forwarded, unserved read-only
+
+Frames given to a server, and those dropped because no server has been in the pool yet.
+
+=h pool_changes read-only
+
+Times that the pool has changed.
+
+=h messages_rejected read-only
+
+Datagrams that were not authentic.
 
 =e
 

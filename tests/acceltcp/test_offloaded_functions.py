@@ -69,10 +69,6 @@ def test_a_header_goes_ahead_of_the_splice_and_the_callback_counts(make_splice):
     page = Page(rig.pawlctl(rig.primary, "metrics"))
     assert page.get("acceltcp_splices_total", element="accel") == 1
     assert page.get("l7_proxy_spliced_total", element="proxy") == 1
-    manual = (paths.CHECKOUT / "docs/acceltcp.md").read_text()
-    lines = rig.lab.control(rig.primary).read("accel.handlers").splitlines()
-    own = {line.split()[0] for line in lines} - {"class", "name", "config", "ports", "handlers"}
-    assert [name for name in own - {"pipeline_metrics"} if f"{name}`" not in manual] == []
 
 
 def test_clients_that_name_no_key_are_reset(make_splice):

@@ -1,20 +1,15 @@
-import os
-import shlex
 from pathlib import Path
 
 import pytest
 
-from pawl_lab import paths
-from support.click_package import run_in
+from support.click_package import build_driver_package
 
 
 @pytest.fixture(scope="session")
 def probe_directory(tmp_path_factory):
     """Holds probe.pawl.so, built as a user would build a package."""
     directory = tmp_path_factory.mktemp("package")
-    compiler = shlex.split(os.environ.get("CXX", "c++"))
-    flags = ["-std=c++20", "-shared", "-fPIC", f"-I{paths.CHECKOUT}/driver/include"]
-    run_in(directory, *compiler, *flags, Path(__file__).with_name("probe.cc"), "-oprobe.pawl.so")
+    build_driver_package(Path(__file__).with_name("probe.cc"), directory)
     return directory
 
 

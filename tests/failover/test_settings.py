@@ -143,13 +143,6 @@ def test_a_shards_port_that_is_taken(make_rig):
         assert f"cannot listen on {pair.endpoint(*second)}: Address already in use" in refusal(rig)
 
 
-def test_the_manual_names_every_counter(rig):
-    manual = set(re.findall(r"`(\w+)`", (ROOT / "docs/hatcp.md").read_text()))
-    counters = rig.lab.control(rig.primary).status()["counters"]
-    assert len(counters) > 30
-    assert set(counters) <= manual
-
-
 def check(file):
     return subprocess.run(
         [paths.pawl(), "--check", file], capture_output=True, text=True, timeout=30

@@ -50,6 +50,13 @@ def run_in(directory, *command):
     return done.stdout
 
 
+def build_driver_package(source, directory):
+    """Builds NAME.cc into NAME.pawl.so, as a user would by hand."""
+    compiler = shlex.split(os.environ.get("CXX", "c++"))
+    flags = ["-std=c++20", "-shared", "-fPIC", f"-I{paths.CHECKOUT}/driver/include"]
+    run_in(directory, *compiler, *flags, source, f"-o{source.stem}.pawl.so")
+
+
 def _compiler_options():
     """What the main build was configured with, less what a Click package cannot use."""
     if not (paths.build() / "config.status").exists():

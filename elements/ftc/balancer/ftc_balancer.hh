@@ -30,8 +30,8 @@ on, such as FTCGateway.
 
   FTCBalancer(10.77.0.100:80, 10.79.0.20:8080 10.79.0.21:8080)
 
-The flows and the list of backends are replicated. Once a handler has changed that list, BACKENDS
-has no effect until C<reset>.
+The flows and the list of backends are replicated, and their handlers read this node's copy. Once a
+handler has changed that list, BACKENDS has no effect until C<reset>.
 
 Keyword arguments are:
 
@@ -56,8 +56,9 @@ false.
 
 =item DIRECT
 
-Boolean. Whether a packet from a backend's address and port passes when it belongs to no flow, as
-it must if clients also reach backends directly or through another balancer. Default is false.
+Boolean. Whether a packet from a backend's address and port passes when it belongs to no flow, as it
+must if clients also reach backends directly or through another balancer. Default is false, so that
+a late reply does not leave untranslated.
 
 =item CAPACITY
 
@@ -92,7 +93,7 @@ Goes back to BACKENDS.
 =h backends read-only
 
 A line for each backend: its address and port; C<active>, C<draining> or C<removed>; and how many
-flows it has.
+flows it has, closed ones included until they time out. C<removed> lasts while flows remain.
 
 =h flows read-only
 
@@ -100,7 +101,7 @@ The number of flows.
 
 =h table, flow_list read-only
 
-A line for each flow, up to 10,000.
+A line for each flow, up to 10,000: the protocol, the client, the backend and the state.
 
 =h opened read-only
 

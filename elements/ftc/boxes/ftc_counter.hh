@@ -21,16 +21,17 @@ Counter, with counts that survive the node
 
 =d
 
-Takes the place of Counter in an FTCRegion. It is push only. An optional second input and output
-let one counter see both directions.
+Takes the place of Counter in an FTCRegion. It is push only, and has no LLRPC. An optional second
+input and output let one counter see both directions.
 
 =over 8
 
 =item COUNT_CALL
 
 "N HANDLER [VALUE]". Writes VALUE to HANDLER once the count has reached N. A transaction can have no
-such effect, so the call comes up to 50 ms after the packet, where Counter's comes before it. A
-node that takes over makes the call too, since what a handler changes is that node's own.
+such effect, so the call comes up to 50 ms after the packet, where Counter's comes before it. It
+also comes if the count was already past N. So a node that takes over makes the call too, since what
+a handler changes is that node's own.
 
 =item BYTE_COUNT_CALL
 
@@ -42,10 +43,14 @@ The same, for the count of bytes.
 
 =h byte_count read-only
 
+=h variables read-only
+
+How many variables the counts are kept in.
+
 =h rate read-only
 
-Packets a second, as a moving average, on the node that runs the middlebox. So are C<byte_rate> and
-C<bit_rate>.
+Packets a second, averaged over about a quarter of a second, and zero on a replica. So are
+C<byte_rate> and C<bit_rate>.
 
 =h reset write-only
 

@@ -18,8 +18,9 @@ counts packets and bytes, in total and by flow
 
 =d
 
-Passes every packet from input N to output N, and counts it. Input 1, for replies, is optional.
-In an FTCRegion the counts are replicated, so they include every packet that has left the chain.
+Passes every packet from input N to output N, and counts it. Input 1, for replies, is optional. In
+an FTCRegion the counts are replicated, so they include every packet that has left the chain. A
+packet's write has 30 bytes. PER_FLOW adds 51 for IPv4, and 75 for IPv6.
 
 =over 8
 

@@ -100,7 +100,8 @@ A line for each flow, up to 10,000.
 
 =h flush write-only
 
-Forgets all flows, so that the rules judge them again.
+Forgets all flows, so that the rules judge them again. Write it on the node that runs the firewall.
+With very many flows it may report a full log: write it again.
 
 =a IPFilter, FTCRegion, FTCBalancer
 */
