@@ -18,7 +18,7 @@ define($INSIDE_DEV  eth0,
        $RING_DEV    eth2,             // Its MTU must be at least MTU + 128.
        $CONTROL     10.78.0.1:7500,   // An address of this host, where pawlctl reaches the node.
        $METRICS     off,              // For Prometheus: a port on 127.0.0.1, or ADDRESS:PORT.
-       $KEYFILE     /etc/pawl/key);   // 64 hex digits, the same on all: openssl rand -hex 32
+       $KEYFILE     /etc/pawl/key);   // 64 hex digits, the same on all: pawlctl keygen
 
 ha :: FTCNode(DEV $RING_DEV, CONTROL $CONTROL, KEYFILE "$KEYFILE", FAILURES $FAILURES, MTU $MTU,
               MIDDLEBOXES $N);

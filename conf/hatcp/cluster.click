@@ -38,7 +38,7 @@ define($DEV       eth0,
        $VLAN      0,                // An 802.1Q tag. 0 is none.
        $PROBE     true,             // False where the network answers ARP for every address.
        $METRICS   off,              // For Prometheus: a port on 127.0.0.1, or ADDRESS:PORT.
-       $KEYFILE   /etc/pawl/key);   // 64 hex digits, the same on all: openssl rand -hex 32
+       $KEYFILE   /etc/pawl/key);   // 64 hex digits, the same on all: pawlctl keygen
 
 // These belong to a pair. They are here so that setting one is an error, and is not passed over.
 define($PEER, $SHARDS 1, $MAC virtual, $SNOOP false, $HOOK);

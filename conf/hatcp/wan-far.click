@@ -34,7 +34,7 @@ define($DEV       eth0,
        $HEARTBEAT 20ms,
        $TIMEOUT   80ms,             // This much silence on both links is a death.
        $METRICS   off,              // For Prometheus: a port on 127.0.0.1, or ADDRESS:PORT.
-       $KEYFILE   /etc/pawl/key);   // 64 hex digits, the same on all: openssl rand -hex 32
+       $KEYFILE   /etc/pawl/key);   // 64 hex digits, the same on all: pawlctl keygen
 
 // For networks that need them: see docs/networks.md.
 define($VLAN         0,             // An 802.1Q tag. 0 is none.

@@ -13,7 +13,7 @@ define($DEV     eth0,
        $HASH    consistent,         // Or modulo.
        $TIMEOUT 25ms,               // This much silence takes a server out of the pool.
        $METRICS off,                // For Prometheus: a port on 127.0.0.1, or ADDRESS:PORT.
-       $KEYFILE /etc/pawl/key);     // 64 hex digits, the same on all: openssl rand -hex 32
+       $KEYFILE /etc/pawl/key);     // 64 hex digits, the same on all: pawlctl keygen
 
 ha :: TRODSBalancer(VIP $VIP, PORT $PORT, LISTEN $LISTEN, SERVERS "$SERVERS", HASH $HASH,
                     TIMEOUT $TIMEOUT, KEYFILE "$KEYFILE");

@@ -24,7 +24,7 @@ define($DEV       eth0,
        $LISTEN    10.77.0.21:7500,  // This host's own address on DEV.
        $OBJECTS,                    // What pawl-objects has made of this host's document root.
        $METRICS   off,              // For Prometheus: a port on 127.0.0.1, or ADDRESS:PORT.
-       $KEYFILE   /etc/pawl/key);   // 64 hex digits, the same on all: openssl rand -hex 32
+       $KEYFILE   /etc/pawl/key);   // 64 hex digits, the same on all: pawlctl keygen
 
 ha :: TRODS(DEV $DEV, VIP $VIP, PORT $PORT, LISTEN $LISTEN, BALANCER $BALANCER, GATEWAY $GATEWAY,
             STORE $STORE, MEMCACHED "$MEMCACHED", STORE_TIMEOUT $STORE_TIMEOUT, OBJECTS "$OBJECTS",

@@ -41,7 +41,7 @@ channel::SharedKey read_key_file(const std::string& path) {
             return *key;
     }
     throw std::runtime_error(fmt::format(
-        "cannot use the key file {}: {} (`openssl rand -hex 32` makes a key)", path, problem));
+        "cannot use the key file {}: {} (`pawlctl keygen` makes a key)", path, problem));
 }
 
 void fill_randomly(MutableBytes bytes) {

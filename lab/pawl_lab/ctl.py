@@ -6,7 +6,7 @@ import os
 import sys
 from pathlib import Path
 
-from . import ctl_chain, ctl_connections, ctl_migrate, ctl_switchover
+from . import ctl_chain, ctl_connections, ctl_keygen, ctl_migrate, ctl_retire, ctl_switchover
 from .control import Control, ControlError
 from .ctl_text import outline
 
@@ -18,7 +18,7 @@ def parser() -> argparse.ArgumentParser:
         "--unix-socket",
         metavar="PATH",
         type=Path,
-        help="the control socket, as given to pawl -u; every command but chain needs it",
+        help="the control socket, as given to pawl -u; every command but chain and keygen needs it",
     )
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
     read = commands.add_parser("read", help="print a handler's value")
@@ -31,14 +31,18 @@ def parser() -> argparse.ArgumentParser:
     commands.add_parser("metrics", help="print the metrics, in Prometheus's text format")
     ctl_connections.add_arguments(commands.add_parser("connections", help="list connections"))
     ctl_switchover.add_arguments(commands.add_parser("switchover", help="hand over to a peer"))
+    ctl_retire.add_arguments(commands.add_parser("retire", help="get a node ready to be stopped"))
     ctl_migrate.add_arguments(commands.add_parser("migrate", help="move sessions within a cluster"))
     ctl_chain.add_arguments(commands.add_parser("chain", help="start, recover or inspect a chain"))
+    ctl_keygen.add_arguments(commands.add_parser("keygen", help="make a key file"))
     return top
 
 
 def parse_arguments() -> argparse.Namespace:
     top = parser()
     arguments = top.parse_args()
+    if arguments.command == "keygen":
+        return arguments
     if arguments.command != "chain":
         if arguments.unix_socket is None:
             top.error("the following arguments are required: -u/--unix-socket")
@@ -64,12 +68,16 @@ def run(control: Control, arguments: argparse.Namespace) -> None:
             ctl_connections.run(control, arguments)
         case "switchover":
             ctl_switchover.run(control, arguments)
+        case "retire":
+            ctl_retire.run(control, arguments)
         case "migrate":
             ctl_migrate.run(control, arguments)
 
 
 def main() -> int:
     arguments = parse_arguments()
+    if arguments.command == "keygen":
+        return ctl_keygen.run(arguments)
     if arguments.command == "chain":
         return ctl_chain.run(arguments)
     try:

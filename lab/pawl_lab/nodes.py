@@ -1,9 +1,9 @@
 """What the nodes of every scenario need: a program to run, and a key."""
 
-import secrets
 from pathlib import Path
 
 from . import LabError, paths
+from .ctl_keygen import write_key
 from .host import program
 from .lab import Lab
 from .settings import Settings
@@ -11,8 +11,7 @@ from .settings import Settings
 
 def make_key(lab: Lab) -> Path:
     key = lab.directory / "key"
-    key.touch(0o600)
-    key.write_text(secrets.token_hex(32) + "\n")
+    write_key(key, replace=True)
     return key
 
 
