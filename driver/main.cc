@@ -11,6 +11,7 @@
 #include "driver/runtime/registry.hh"
 #include "driver/runtime/run_failure.hh"
 #include "driver/runtime/scheduler.hh"
+#include "driver/runtime/service_manager.hh"
 #include "elements/common/dpdk_port.hh"
 
 namespace pawl::driver {
@@ -66,6 +67,7 @@ std::vector<cpu_set_t> dpdk_cores(const Options& options) {
 
 int run(const Options& options) {
     ErrorHandler* errh = ErrorHandler::default_handler();
+    const ServiceManager service_manager;
     const Pipeline pipeline = load_pipeline(options);
     const std::vector<cpu_set_t> cores = dpdk_cores(options);
     Scheduler scheduler(cores.empty() ? options.threads : static_cast<int>(cores.size()), cores);
@@ -77,7 +79,10 @@ int run(const Options& options) {
 
     PrefixErrorHandler own(errh, "pawl: ");
     if (!options.quit && router.nelements() == 0) own.warning("the pipeline has no elements");
-    if (!options.quit && router.nelements() > 0) scheduler.run();
+    if (!options.quit && router.nelements() > 0) {
+        SignsOfLife signs(service_manager, scheduler);
+        scheduler.run();
+    }
 
     const bool printed = print_handlers(router, options.handlers, &own);
     if (options.exit_handler) return exit_status(router, *options.exit_handler, &own);

@@ -6,8 +6,10 @@
 #include <getopt.h>
 
 #include <algorithm>
+#include <sstream>
 
 #include "driver/api/scan.hh"
+#include "driver/lang/source.hh"
 
 namespace pawl::driver {
 
@@ -18,6 +20,7 @@ NAME=VALUE sets the variable $NAME, in place of the pipeline's own define.
 
   -f, --file FILE             read the pipeline from FILE
   -e, --expression TEXT       take TEXT as the pipeline
+      --arguments FILE        take further arguments from FILE, one on each line
   -j, --threads N             run N threads (default 1)
       --dpdk ARG... --        start DPDK with these arguments, and run a thread on each of its cores
   -u, --unix-socket PATH      accept control connections on a Unix socket
@@ -34,7 +37,7 @@ NAME=VALUE sets the variable $NAME, in place of the pipeline's own define.
 namespace {
 
 constexpr int max_threads = 256;
-enum LongOnly : uint16_t { check_option = 256, help_option, dpdk_option };
+enum LongOnly : uint16_t { check_option = 256, help_option, dpdk_option, arguments_option };
 
 constexpr option long_options[] = {{"file", required_argument, nullptr, 'f'},
                                    {"expression", required_argument, nullptr, 'e'},
@@ -46,6 +49,7 @@ constexpr option long_options[] = {{"file", required_argument, nullptr, 'f'},
                                    {"quit", no_argument, nullptr, 'q'},
                                    {"check", no_argument, nullptr, check_option},
                                    {"dpdk", no_argument, nullptr, dpdk_option},
+                                   {"arguments", required_argument, nullptr, arguments_option},
                                    {"help", no_argument, nullptr, help_option},
                                    {"version", no_argument, nullptr, 'v'},
                                    {}};
@@ -81,11 +85,10 @@ std::vector<std::string> take_dpdk_arguments(int argc, char** argv) {
     return {first, last};
 }
 
-}  // namespace
-
-Options parse_options(int argc, char** argv) {
-    Options options;
-    for (int at = optind, code;
+// Stops after an --arguments, and returns its file. optind is then at the next argument.
+std::optional<std::string> take_arguments(Options& options, int argc, char** argv) {
+    optind = 0;  // Makes getopt start afresh.
+    for (int at = 1, code;
          (code = getopt_long(argc, argv, "-:f:e:j:u:p:h:x:qv", long_options, nullptr)) != -1;
          at = optind) {
         switch (code) {
@@ -101,12 +104,45 @@ Options parse_options(int argc, char** argv) {
             case 'v': options.version = true; break;
             case check_option: options.check = true; break;
             case dpdk_option: options.dpdk_arguments = take_dpdk_arguments(argc, argv); break;
+            case arguments_option: return optarg;
             case help_option: options.help = true; break;
             case ':': throw std::invalid_argument(std::string(argv[at]) + " needs a value");
             default: throw std::invalid_argument("unknown option " + std::string(argv[at]));
         }
     }
     for (int i = optind; i < argc; ++i) take_operand(options, argv[i]);
+    return std::nullopt;
+}
+
+// Each line is one argument as it stands, but for blank lines, comments and the blanks around it.
+void take_arguments_file(Options& options, const std::string& path) {
+    std::istringstream text(normalize_source(read_source(path, "pawl"), path));
+    std::vector<std::string> words = {"pawl"};
+    for (std::string line; std::getline(text >> std::ws, line);) {
+        if (line[0] != '#') words.push_back(line.substr(0, line.find_last_not_of(" \t") + 1));
+    }
+    std::vector<char*> argv(words.size() + 1);
+    std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
+    try {
+        if (take_arguments(options, static_cast<int>(words.size()), argv.data())) {
+            throw std::invalid_argument("--arguments cannot be used within such a file");
+        }
+    } catch (const std::invalid_argument& problem) {
+        throw PipelineError(path, problem.what() + std::string(" (each line is one argument, "
+                                                               "as in NAME=VALUE or --threads=2)"));
+    }
+}
+
+}  // namespace
+
+Options parse_options(int argc, char** argv) {
+    Options options;
+    while (const std::optional<std::string> path = take_arguments(options, argc, argv)) {
+        // The last argument that was taken now stands where getopt expects the program's name.
+        argc -= optind - 1;
+        argv += optind - 1;
+        take_arguments_file(options, *path);
+    }
     if (options.check && (!options.handlers.empty() || options.exit_handler)) {
         throw std::invalid_argument("--check starts no element, so it has no handlers; use -q");
     }

@@ -27,7 +27,7 @@ struct Options {
 
 extern const char usage[];
 
-// Throws invalid_argument.
+// Throws invalid_argument, or PipelineError for a file of arguments.
 Options parse_options(int argc, char** argv);
 
 }  // namespace pawl::driver

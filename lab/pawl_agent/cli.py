@@ -25,6 +25,7 @@ from .pipeline import Site
 from .requests import Requests
 from .run_directory import RunDirectory
 from .server import Server
+from .service_manager import ServiceManager
 from .values import Address, before_port, join_endpoint, split_endpoint
 
 # With these, the answer to `status` fits in one message.
@@ -61,9 +62,12 @@ def absolute(text: str) -> Path:
     return Path(text).absolute()
 
 
-def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="pawl-agent", description=__doc__)
-    add = parser.add_argument
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        prog="pawl-agent",
+        description="Start and stop chains' and pairs' nodes on this host, for the orchestrator.",
+    )
+    add = top.add_argument
     add("--listen", required=True, type=listening_address, metavar="ADDR:PORT",
         help="a management address of this host; the nodes listen on it too")  # fmt: skip
     add("--key", required=True, type=absolute, metavar="FILE", help="the orchestrator's key")
@@ -75,14 +79,19 @@ def parse_arguments() -> argparse.Namespace:
         help="further middlebox types and their packages; may be repeated")  # fmt: skip
     add("--driver", type=shlex.split, metavar="COMMAND", help="runs the nodes (default: pawl)")
     add("--max-nodes", type=int, default=32, metavar="N", help="the most nodes (default: 32)")
-    options = parser.parse_args()
+    return top
+
+
+def parse_arguments() -> argparse.Namespace:
+    top = parser()
+    options = top.parse_args()
     if not 1 <= options.max_nodes <= MOST_NODES:
-        parser.error(f"--max-nodes must be from 1 to {MOST_NODES}")
+        top.error(f"--max-nodes must be from 1 to {MOST_NODES}")
     if len(bytes(options.run_dir)) > LONGEST_RUN_DIRECTORY:
-        parser.error(f"--run-dir must have at most {LONGEST_RUN_DIRECTORY} bytes")
+        top.error(f"--run-dir must have at most {LONGEST_RUN_DIRECTORY} bytes")
     for directory in options.types:
         if not directory.is_dir() or ":" in str(directory):
-            parser.error(f"--types: {directory} must be a directory, with no colon in its path")
+            top.error(f"--types: {directory} must be a directory, with no colon in its path")
     return options
 
 
@@ -97,6 +106,7 @@ def make_driver(options: argparse.Namespace, catalog: Catalog) -> Driver:
 
 
 async def run(options: argparse.Namespace) -> None:
+    service_manager = ServiceManager()
     address, port = options.listen
     key = read_key(options.key)
     counters = Counter(dict.fromkeys(COUNTERS, 0))
@@ -114,10 +124,13 @@ async def run(options: argparse.Namespace) -> None:
     listener = await asyncio.start_server(server.serve, str(address), port)
     log.info("listening on %s", join_endpoint(address, port))
     while not stopped.is_set():
+        # Repeated, since a message is dropped rather than waited for.
+        service_manager.tell("READY=1\nWATCHDOG=1")
         catalog.refresh()
         await asyncio.to_thread(nodes.turn_logs)
         with suppress(TimeoutError):
             await asyncio.wait_for(stopped.wait(), CHORES_INTERVAL)
+    service_manager.tell("STOPPING=1")
     listener.close()
     log.info("leaving, with %d nodes still running", len(nodes.describe()))
 
