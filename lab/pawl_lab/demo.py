@@ -11,7 +11,8 @@ SIZE = 64 * MIB
 
 
 def run(name: str, settings: Settings) -> int:
-    print("Starting a client, two Pawl nodes and nginx in network namespaces.", flush=True)
+    server = "nginx" if nginx.is_installed() else "a web server"
+    print(f"Starting a client, two Pawl nodes and {server} in network namespaces.", flush=True)
     with Lab(name) as lab:
         scenarios.up("proxy", lab, settings)
         print_roles(lab)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from . import LabError
 from .host import Host, program, run
 from .lab import Lab
 
@@ -34,6 +35,13 @@ http {{
 """
 
 
+def is_installed() -> bool:
+    try:
+        return bool(program("nginx"))
+    except LabError:
+        return False
+
+
 def docroot(lab: Lab) -> Path:
     return lab.directory / "www"
 
@@ -43,7 +51,7 @@ def home(lab: Lab, host: Host) -> Path:
 
 
 def unfinished_uploads(lab: Lab, host: Host) -> list[Path]:
-    return list((home(lab, host) / "uploads").iterdir())
+    return list(home(lab, host).glob("uploads/*"))
 
 
 def certificate(lab: Lab) -> Path:
