@@ -56,7 +56,7 @@ java_tests() {
 # Without a JDK 11, the tests that need ONOS skip themselves and give the remedy.
 build_onos_if_possible() { build_onos || (($? == unavailable)); }
 
-build_for_tests() { build --enable-werror && make_in build next ftmb; }
+build_for_tests() { build --enable-werror && make_in build next ftmb man; }
 
 integration_tests() {
     "${root[@]}" "$venv/bin/pytest" -p no:cacheprovider --junitxml="$reports/pytest.xml" "$@"
@@ -66,7 +66,7 @@ command_test() {
     local packages=("${build_packages[@]}" "${lab_packages[@]}" "${test_packages[@]}"
         "${proxy_bench_packages[@]}" "${chain_bench_packages[@]}" "${onos_packages[@]}"
         "${browser_packages[@]}" "${socks_bench_packages[@]}" "${runner_test_packages[@]}"
-        "${load_packages[@]}")
+        "${load_packages[@]}" "${deb_test_packages[@]}")
     (($#)) || packages+=("${lint_packages[@]}")
     need_root "the test suite"
     need_packages "${packages[@]}"

@@ -28,7 +28,8 @@ mount -t proc proc /proc
 mount -t sysfs sys /sys
 for module in {modules}; do insmod "$module"; done
 for link in /sys/class/net/*; do ip link set "${{link##*/}}" up; done
-exec 3<>/dev/ttyS1
+"""
+SHELL = """exec 3<>/dev/ttyS1
 stty raw -echo <&3
 printf '\\036%s\\036' 0 >&3
 exec sh /dev/ttyS1 >&3 2>&3
@@ -46,7 +47,8 @@ class Guest:
     """As a context manager, boots it and powers it off. Its kernel's messages go to its log.
 
     Its eth0, eth1, ... are virtio devices, up and with no address, on the bridges `networks`. It
-    has busybox, the kernel's `modules`, and this machine's `files`: see `guest_image`.
+    has busybox, the kernel's `modules`, and this machine's `files`: see `guest_image`. Its init
+    ends with the script `then`, which may boot a disk, so long as something there runs `SHELL`.
     """
 
     def __init__(
@@ -62,6 +64,7 @@ class Guest:
         boots: Kernel | None = None,
         kernel_words: Sequence[str] = (),
         qemu_words: Sequence[str] = (),
+        then: str = SHELL,
     ) -> None:
         self.lab, self.name, self._networks = lab, name, networks
         self._shell_path = lab.directory / f"{name}.shell"
@@ -69,9 +72,8 @@ class Guest:
         boots = boots or kernel()
         loaded = boots.modules(["virtio_pci", "virtio_net", *modules])
         image = lab.directory / f"{name}.cpio"
-        guest_image.write(
-            image, INIT.format(modules=shlex.join(map(str, loaded))), [*loaded, *files]
-        )
+        init = INIT.format(modules=shlex.join(map(str, loaded))) + then
+        guest_image.write(image, init, [*loaded, *files])
         # Without IPv6 the guest says nothing by itself.
         options = ["console=ttyS0", "quiet", "panic=-1", "ipv6.disable=1", "cryptomgr.notests"]
         self._command: list[Word] = [

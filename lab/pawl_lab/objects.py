@@ -76,22 +76,26 @@ def _describe(file: Path) -> str:
     return f"{digest.hexdigest()} {after.st_size} {after[stat.ST_MTIME]}"
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
         prog="pawl-objects",
         description="Build the table of objects for TRODS from a web server's document root.",
         epilog="It lists regular files, and follows no symbolic link that leads outside DOCROOT.",
     )
-    parser.add_argument("docroot", metavar="DOCROOT", type=Path)
-    parser.add_argument(
+    top.add_argument("docroot", metavar="DOCROOT", type=Path)
+    top.add_argument(
         "--exclude",
         metavar="PREFIX",
         action="append",
         default=[],
         help="leave out the paths that start with this, such as /secret/",
     )
-    parser.add_argument("--output", metavar="FILE", type=Path, help="default: standard output")
-    arguments = parser.parse_args()
+    top.add_argument("--output", metavar="FILE", type=Path, help="default: standard output")
+    return top
+
+
+def main() -> int:
+    arguments = parser().parse_args()
     try:
         text = table(arguments.docroot, arguments.exclude, arguments.output)
         if arguments.output:
