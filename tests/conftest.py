@@ -31,3 +31,11 @@ def host(request, tmp_path):
     """The bundled driver, and then each installation in CLICK_PREFIX."""
     with Host(request.param / "bin/click" if request.param else paths.pawl(), tmp_path) as driver:
         yield driver
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a costly fixture go to the same worker."""
+    for item in items:
+        group = "onos" if "shared_site" in item.fixturenames else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))

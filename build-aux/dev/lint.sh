@@ -1,15 +1,4 @@
-# ./dev lint, and the steps that ./dev test shares with it.
-
-declare -a outcomes=()
-
-# step NAME COMMAND...: a failure is recorded, and the later steps still run.
-step() {
-    local status=0
-    say "$1"
-    "${@:2}" || status=$?
-    outcomes+=("$1=$status")
-    return $status
-}
+# ./dev lint.
 
 sources() {
     find . \( -path './build' -o \( -path './build-*' ! -path ./build-aux \) -o -path './.git' -o \
@@ -26,27 +15,25 @@ check_shell() {
 }
 check_lua() { sources -name '*.lua' | xargs -0 luacheck --quiet --no-color; }
 
-lint() {
-    step clang-format check_format || true
-    step clang-tidy check_tidy || true
-    step ruff-check "$venv/bin/ruff" check --quiet || true
-    step ruff-format "$venv/bin/ruff" format --check --quiet || true
-    step mypy "$venv/bin/mypy" --cache-dir build/mypy || true
-    step shellcheck check_shell || true
-    step luacheck check_lua || true
-    step java-lint check_java || true
+quick_lint() {
+    step clang-format check_format
+    step ruff-check "$venv/bin/ruff" check --quiet
+    step ruff-format "$venv/bin/ruff" format --check --quiet
+    step mypy "$venv/bin/mypy" --cache-dir build/mypy
+    step shellcheck check_shell
+    step luacheck check_lua
+}
+
+slow_lint() {
+    step clang-tidy check_tidy
+    step java-lint check_java
 }
 
 command_lint() {
-    local outcome status=0
     need_packages "${build_packages[@]}" "${lint_packages[@]}" "${java_packages[@]}"
     need_python_tools
-    lint
-    for outcome in "${outcomes[@]}"; do
-        if [[ $outcome != *=0 ]]; then
-            echo "The step '${outcome%=*}' failed."
-            status=1
-        fi
-    done
-    return $status
+    forget_outcomes
+    quick_lint
+    slow_lint
+    ! sed -n "/=0$/!s/\(.*\)=.*/The step '\1' failed./p" "$outcomes" | grep .
 }

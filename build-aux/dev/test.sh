@@ -1,21 +1,11 @@
 # ./dev test.
 
+# Most tests wait for timers, so there are more of them at a time than cores.
+readonly test_workers=${TEST_JOBS:-$((2 * jobs))}
+
 configure_sanitized() {
     configure_in build/sanitize --enable-sanitizers --enable-werror 'CXXFLAGS=-O1 -g1' &&
         configure_in build/tsan --enable-sanitizers=thread --enable-werror 'CXXFLAGS=-O1 -g1'
-}
-
-# pytest mostly waits, so the later steps are compiled meanwhile, on cycles that it does not want.
-# They say for themselves what fails. Linux may share the cores by session first, hence a new one.
-compile_in_spare_time() {
-    configure_sanitized || return 0
-    # shellcheck disable=SC2016  # The inner shell expands it.
-    setsid nice -n 19 bash -c 'echo 19 >/proc/self/autogroup
-        make -k -j"$1" -C build/sanitize unit
-        make -k -j"$1" -C build/tsan threaded
-        make -k -j"$1" -C build schedules tidy' - "$jobs" &>/dev/null &
-    # shellcheck disable=SC2064  # It is this job that must end.
-    trap "kill -- -$! 2>/dev/null || true" EXIT
 }
 
 # in_shards STEP COMMAND...: one process for each core, each with its share of the tests. Some tests
@@ -26,13 +16,13 @@ in_shards() {
         GTEST_SHARD_INDEX={} "${@:2}" --gtest_brief=1 --gtest_output="xml:$reports/$1/{}.xml"
 }
 
-# The sanitizers make a schedule several times slower, so they see only the first few seeds.
-unit_tests() {
-    configure_sanitized && make_in build/sanitize unit &&
-        in_shards unit PAWL_SCHEDULES=40 build/sanitize/bin/pawl-unit
-}
+unit_tests() { make_in build unit && in_shards unit build/bin/pawl-unit; }
 
-schedule_tests() { make_in build schedules && in_shards schedules build/bin/pawl-schedules; }
+# The sanitizers make a schedule several times slower, so they see only the first few seeds.
+sanitized_tests() {
+    configure_sanitized && make_in build/sanitize unit &&
+        in_shards asan PAWL_SCHEDULES=40 build/sanitize/bin/pawl-unit
+}
 
 # The suites whose names start with Threaded, again, under ThreadSanitizer. Its run time cannot cope
 # with the address randomisation of recent kernels, so that is switched off where it may be.
@@ -62,30 +52,53 @@ integration_tests() {
     "${root[@]}" "$venv/bin/pytest" -p no:cacheprovider --junitxml="$reports/pytest.xml" "$@"
 }
 
+# What takes twice as long as all the rest: the unit tests again, and the slow analysers.
+thorough_steps() {
+    step asan sanitized_tests
+    step tsan threaded_tests
+    slow_lint
+}
+
+# pytest mostly waits, so these run beside it, on cycles that it does not want.
+other_steps() {
+    renice -n 19 -p "$BASHPID" >/dev/null
+    step unit unit_tests
+    step junit java_tests
+    quick_lint
+    if $1; then thorough_steps; fi
+}
+
 command_test() {
-    local packages=("${build_packages[@]}" "${lab_packages[@]}" "${test_packages[@]}"
-        "${proxy_bench_packages[@]}" "${chain_bench_packages[@]}" "${onos_packages[@]}"
-        "${browser_packages[@]}" "${socks_bench_packages[@]}" "${runner_test_packages[@]}"
-        "${load_packages[@]}" "${deb_test_packages[@]}")
-    (($#)) || packages+=("${lint_packages[@]}")
+    local is_thorough=false left_out=()
+    if [[ ${1-} == --all ]]; then
+        (($# == 1)) || die "--all takes no other argument"
+        is_thorough=true
+        shift
+    elif (($# == 0)); then
+        left_out=(asan tsan clang-tidy java-lint)
+    fi
     need_root "the test suite"
-    need_packages "${packages[@]}"
+    need_packages "${build_packages[@]}"
+    forget_outcomes
+
+    meanwhile step build build_for_tests
+    need_packages "${lab_packages[@]}" "${lint_packages[@]}" "${test_packages[@]}" \
+        "${proxy_bench_packages[@]}" "${chain_bench_packages[@]}" "${socks_bench_packages[@]}" \
+        "${onos_packages[@]}" "${browser_packages[@]}" "${runner_test_packages[@]}" \
+        "${load_packages[@]}" "${deb_test_packages[@]}"
     need_python_tools
-    rm -rf "$reports"
-    mkdir -p "$reports"
-    step onos build_onos_if_possible || true
-    if step build build_for_tests; then
-        (($#)) || compile_in_spare_time
-        step pytest integration_tests "$@" || true
+    step onos build_onos_if_possible
+    catch_up
+
+    if ! grep -qx build=0 "$outcomes"; then
+        say "Nothing can be tested without the build"
+    elif (($#)); then
+        step pytest integration_tests "$@"
+    else
+        meanwhile other_steps "$is_thorough"
+        step pytest integration_tests --numprocesses "$test_workers" --dist loadgroup --quiet
+        catch_up
     fi
-    if (($# == 0)); then
-        wait
-        trap - EXIT
-        step unit unit_tests || true
-        step schedules schedule_tests || true
-        step tsan threaded_tests || true
-        step junit java_tests || true
-        lint
-    fi
-    "$venv/bin/python" .ci/tally.py "$reports" "${outcomes[@]}"
+    # shellcheck disable=SC2046  # They are separate words.
+    "$venv/bin/python" .ci/tally.py "$reports" $(<"$outcomes") "${left_out[@]/%/=skipped}"
 }

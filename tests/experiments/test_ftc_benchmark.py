@@ -5,7 +5,6 @@ import sys
 import pytest
 
 from pawl_lab import paths
-from support.lab_command import new_lab, pawl_lab  # noqa: F401
 
 
 def bench(lab, *options):
@@ -21,7 +20,7 @@ def medians(sweep):
     }
 
 
-def test_every_experiment_runs(pawl_lab, tmp_path):  # noqa: F811
+def test_every_experiment_runs(pawl_lab, tmp_path):
     done = bench(pawl_lab, "--output", tmp_path / "results.json")
     assert done.returncode == 0, done.stderr
     assert pawl_lab.traces() == []
@@ -43,6 +42,6 @@ def test_every_experiment_runs(pawl_lab, tmp_path):  # noqa: F811
     assert len(sweeps["recovery"]["rows"]) == 3
 
 
-def test_a_chain_that_is_too_long_is_refused(pawl_lab):  # noqa: F811
+def test_a_chain_that_is_too_long_is_refused(pawl_lab):
     done = bench(pawl_lab, "--lengths", "9")
     assert (done.returncode, done.stderr) == (1, "bench: --lengths takes numbers from 1 to 8\n")

@@ -7,11 +7,10 @@ import sys
 import pytest
 
 from pawl_lab import paths
-from support.lab_command import new_lab, pawl_lab  # noqa: F401
 
 
 @pytest.fixture
-def bench(pawl_lab, tmp_path):  # noqa: F811
+def bench(pawl_lab, tmp_path):
     """Returns the medians by case, then by point and system, then by measure."""
 
     def run(name, *options, left_out=()):

@@ -1,6 +1,5 @@
-"""./dev's verdict, and that its benchmarks run. Nothing here judges speed."""
+"""./dev's verdict."""
 
-import json
 import subprocess
 import sys
 
@@ -42,71 +41,22 @@ def test_a_step_may_have_many_reports(tmp_path):
     assert done.stdout.splitlines()[-1] == "3 passed, 1 failed, 0 skipped"
 
 
+def test_what_was_skipped_is_listed_with_its_reason(tmp_path):
+    case = '<testcase classname="tests.nat"><skipped message="no Click"/></testcase>'
+    (tmp_path / "pytest.xml").write_text(f"<testsuite>{case * 2}{PASS}</testsuite>")
+    command = [sys.executable, CHECKOUT / ".ci/tally.py", tmp_path, "pytest=0", "asan=skipped"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert [" ".join(line.split()) for line in done.stdout.splitlines()] == [
+        "Skipped 2: no Click",
+        "2 tests.nat",
+        "Skipped 1: these steps are slow, and run only in ./dev test --all",
+        "1 asan",
+        "1 passed, 0 failed, 3 skipped",
+    ]
+
+
 @pytest.mark.parametrize(("words", "hint"), [(["dance"], "Usage"), (["bench", "../dev"], "proxy")])
 def test_unknown_words(words, hint):
     done = subprocess.run([CHECKOUT / "dev", *words], capture_output=True, text=True)
     assert done.returncode != 0
     assert hint in done.stderr
-
-
-def bench(pawl_lab, output, name, *options):
-    command = [sys.executable, CHECKOUT / f"experiments/{name}.py", "--output", output]
-    command += ["--trials=1", "--set=TIMEOUT=400ms", *options]
-    environment = pawl_lab.environment | {"PYTHONPATH": CHECKOUT / "lab"}
-    subprocess.run(command, env=environment, check=True, timeout=300)
-    assert pawl_lab.traces() == []
-    return json.loads(output.read_text())["cases"]
-
-
-def test_proxy_benchmark(pawl_lab, tmp_path):
-    cases = bench(pawl_lab, tmp_path / "results.json", "proxy", "--seconds=1")
-    assert list(cases) == ["bulk-unreplicated", "bulk", "keep-alive", "short"]
-    for case in cases.values():
-        assert case["ratio"] == case["pawl"]["median"] / case["haproxy"]["median"] > 0
-
-
-def test_socks_benchmark(pawl_lab, tmp_path):
-    options = ["--seconds=1", "--cases", "socks-keep-alive"]
-    (case,) = bench(pawl_lab, tmp_path / "results.json", "functions", *options).values()
-    assert all(case["samples"][server][0] > 0 for server in ("pawl", "dante", "microsocks"))
-
-
-def test_failover_benchmark(pawl_lab, tmp_path):
-    options = ("--connections=5", "--cases", "primary", "replica")
-    cases = bench(pawl_lab, tmp_path / "results.json", "failover", *options)
-    # No byte can move until the silence has lasted for TIMEOUT, so a true measurement shows it.
-    assert [case["stall"]["min"] > 200 for case in cases.values()] == [True, True]
-
-
-def test_failover_benchmark_of_timed_requests(pawl_lab, tmp_path):
-    names = ("switchover", "takeover", "join", "latency")
-    options = ("--connections=5", "--sizes=50", "--delays=1000", "--cases", *names)
-    cases = bench(pawl_lab, tmp_path / "results.json", "failover", *options)
-    assert list(cases) == ["switchover", "takeover-50", "join-50", "latency-1000"]
-    assert cases["takeover-50"]["silence"]["min"] > 200
-    assert cases["latency-1000"]["sync_link"]["min"] > 2
-
-
-def test_fttcp_benchmark(pawl_lab, tmp_path):
-    cases = bench(pawl_lab, tmp_path / "results.json", "fttcp", "--quick")
-    assert all(values[0] > 0 for case in cases.values() for values in case["samples"].values())
-    assert {"in, veth, lazy", "out, veth, 8 connections, hot", "cold replay, in"} < cases.keys()
-    assert cases["in, 1 Gbit/s, direct"]["samples"]["direct"][0] < 1.1
-    assert cases["failover, hot, SNOOP=permanent"]["samples"]["ms"][0] > 200
-
-
-def test_chain_benchmark(pawl_lab, tmp_path):
-    options = ("--packets=2000", "--flows=2000", "--instructions=none")
-    cases = bench(pawl_lab, tmp_path / "results.json", "chain", *options)
-    assert cases.pop("recovery")["2000"]["sent_bytes"]["median"] > 12  # Two addresses and ports.
-    assert len(cases["ch-5"]["replicated"]["ns"]["nodes"]) == 5
-    assert "ns" in cases["ch-5"]["growth"]
-    assert all(case["ratio"]["ns"] > 0 for case in cases.values())
-
-
-def test_chain_benchmark_counts_instructions(pawl_lab, tmp_path):
-    options = ("--cases=monitor", "--packets=2000")
-    case = bench(pawl_lab, tmp_path / "results.json", "chain", *options)["monitor"]
-    # Replication is extra work, and no node forwards a packet in a hundred instructions.
-    assert 0 < case["ratio"]["instructions"] < 1
-    assert case["plain"]["instructions"]["nodes"][0] > 100
