@@ -39,6 +39,7 @@ define($DEV       eth0,
        $HEARTBEAT 20ms,
        $TIMEOUT   80ms,             // This much silence on both links is a death.
        $METRICS   off,              // For Prometheus: a port on 127.0.0.1, or ADDRESS:PORT.
+       $SEAL      false,            // True encrypts the mirrored frames too.
        $KEYFILE   /etc/pawl/key);   // 64 hex digits, the same on all: pawlctl keygen
 
 // For networks that need them: see docs/networks.md.
@@ -54,7 +55,7 @@ ha :: HATCP(DEV $DEV, VIP "$VIP", GATEWAY "$GATEWAY", SOURCES "$SOURCES", MTU $M
             VLAN $VLAN, MAC $MAC, PROBE $PROBE, HOOK "$HOOK", HOOK_TIMEOUT $HOOK_TIMEOUT,
             SYNC $SYNC, PEER "$PEER", PRIORITY $PRIORITY, KEYFILE "$KEYFILE",
             WITNESS "$WITNESS", STRICT $STRICT, SHARDS $SHARDS, UNICAST $UNICAST, SNOOP $SNOOP,
-            HEARTBEAT $HEARTBEAT, TIMEOUT $TIMEOUT);
+            HEARTBEAT $HEARTBEAT, TIMEOUT $TIMEOUT, SEAL $SEAL);
 
 // Add a line like this for each further port.
 proxy :: TCPProxy(ha, PORT $PORT, BACKEND $BACKEND, PROXY_PROTOCOL $PROXY_PROTOCOL,

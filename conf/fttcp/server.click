@@ -29,13 +29,13 @@ define($BACKUP     hot,             // Or cold, which starts the server only to 
 
 // Also for each machine: see docs/hatcp.md and docs/networks.md.
 define($DEV eth0, $SYNC 10.78.0.1:7400, $PEER 10.78.0.2:7400, $KEYFILE /etc/pawl/key,
-       $PRIORITY 100, $HEARTBEAT 20ms, $TIMEOUT 80ms, $METRICS off,
+       $PRIORITY 100, $HEARTBEAT 20ms, $TIMEOUT 80ms, $METRICS off, $SEAL false,
        $VLAN 0, $MAC virtual, $PROBE true, $UNICAST false, $HOOK, $HOOK_TIMEOUT 30s);
 
 ha :: HATCP(DEV $DEV, VIP "$VIP", GATEWAY "$GATEWAY", MTU $MTU, SYNC $SYNC, PEER "$PEER",
             KEYFILE "$KEYFILE", PRIORITY $PRIORITY, HEARTBEAT $HEARTBEAT, TIMEOUT $TIMEOUT,
             WITNESS "$WITNESS", STRICT $STRICT, VLAN $VLAN, MAC $MAC, PROBE $PROBE,
-            UNICAST $UNICAST, HOOK "$HOOK", HOOK_TIMEOUT $HOOK_TIMEOUT);
+            UNICAST $UNICAST, HOOK "$HOOK", HOOK_TIMEOUT $HOOK_TIMEOUT, SEAL $SEAL);
 
 ft :: FTTCP(ha, COMMAND "$COMMAND", RECORD $RECORD, ASLR $ASLR, BACKUP $BACKUP, PREPARE "$PREPARE",
             ACKS $ACKS, SNOOP $SNOOP,

@@ -38,6 +38,7 @@ define($DEV       eth0,
        $VLAN      0,                // An 802.1Q tag. 0 is none.
        $PROBE     true,             // False where the network answers ARP for every address.
        $METRICS   off,              // For Prometheus: a port on 127.0.0.1, or ADDRESS:PORT.
+       $SEAL      false,            // True encrypts the mirrored frames too.
        $KEYFILE   /etc/pawl/key);   // 64 hex digits, the same on all: pawlctl keygen
 
 // These belong to a pair. They are here so that setting one is an error, and is not passed over.
@@ -47,7 +48,7 @@ ha :: HATCP(DEV $DEV, VIP "$VIP", GATEWAY "$GATEWAY", SOURCES "$SOURCES", MTU $M
             VLAN $VLAN, PROBE $PROBE, SYNC $SYNC, KEYFILE "$KEYFILE",
             CLUSTER "$CLUSTER", LACP $LACP, REPLICAS $REPLICAS, REBALANCE $REBALANCE,
             WITNESS "$WITNESS", STRICT $STRICT, HEARTBEAT $HEARTBEAT, TIMEOUT $TIMEOUT,
-            PEER "$PEER", SHARDS $SHARDS, MAC $MAC, SNOOP $SNOOP, HOOK "$HOOK");
+            SEAL $SEAL, PEER "$PEER", SHARDS $SHARDS, MAC $MAC, SNOOP $SNOOP, HOOK "$HOOK");
 
 // Add a line like this for each further port.
 proxy :: TCPProxy(ha, PORT $PORT, BACKEND $BACKEND, PROXY_PROTOCOL $PROXY_PROTOCOL,

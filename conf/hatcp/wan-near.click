@@ -34,6 +34,7 @@ define($DEV       eth0,
        $HEARTBEAT 20ms,
        $TIMEOUT   80ms,             // This much silence on both links is a death.
        $METRICS   off,              // For Prometheus: a port on 127.0.0.1, or ADDRESS:PORT.
+       $SEAL      false,            // True encrypts the mirrored frames too.
        $KEYFILE   /etc/pawl/key);   // 64 hex digits, the same on all: pawlctl keygen
 
 // For networks that need them: see docs/networks.md.
@@ -49,7 +50,7 @@ ha :: HATCP(DEV $DEV, VIP "$VIP", GATEWAY "$GATEWAY", SOURCES "$SOURCES", MTU $M
             VLAN $VLAN, MAC $MAC, PROBE $PROBE, HOOK "$HOOK", HOOK_TIMEOUT $HOOK_TIMEOUT,
             SYNC $SYNC, PEER "$PEER", PRIORITY $PRIORITY, KEYFILE "$KEYFILE",
             WITNESS "$WITNESS", STRICT $STRICT, SHARDS $SHARDS, UNICAST $UNICAST, SNOOP $SNOOP,
-            HEARTBEAT $HEARTBEAT, TIMEOUT $TIMEOUT);
+            HEARTBEAT $HEARTBEAT, TIMEOUT $TIMEOUT, SEAL $SEAL);
 
 // The key that both ends share. With one of its own, neither end holds the other's KEYFILE.
 define($TUNNEL_KEYFILE $KEYFILE);
