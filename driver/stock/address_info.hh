@@ -15,7 +15,7 @@ that uses it takes the kind that it needs. A prefix with host bits also gives th
 declared in a compound element are local to it.
 =e
   AddressInfo(lan 10.0.0.1/24 02:00:00:00:00:01);
-  ARPQuerier(lan)
+  FromDevice(eth0) -> ARPResponder(lan) -> Queue -> ToDevice(eth0);
 */
 class AddressInfo : public StockElement {
   public:

@@ -36,7 +36,7 @@ Sends each packet to the output of the first pattern that it matches, or drops i
 C<->, for any packet, or clauses that must all hold: C<OFFSET/HEX> or C<OFFSET/HEX%MASK>. C<?>
 stands for any hex digit, and C<!> negates a clause.
 =e
-  Classifier(12/0806 20/0001, 12/0800, -)
+  FromDevice(eth0) -> Classifier(12/0806 20/0001, 12/0800, -) => Discard, Discard, Discard;
 */
 class Classifier : public RuleSwitch {
   public:
@@ -56,7 +56,7 @@ sorts IP packets with patterns like tcpdump's
 Sends each packet to the output of the first pattern that it matches, or drops it. Packets need
 their IP header annotation. docs/stock-elements.md describes the patterns.
 =e
-  IPClassifier(dst tcp port www or 443, src net 10.0.0.0/8 && icmp type echo, -)
+  Idle -> IPClassifier(dst tcp port www or 443, src net 10.0.0.0/8 && icmp) => Discard, Discard;
 =h pattern0 read/write
 There is one of these for each output.
 */
@@ -78,7 +78,7 @@ filters IP packets with patterns like tcpdump's
 The first rule whose IPClassifier pattern matches decides. ACTION is an output number, C<allow> for
 output 0, or C<deny> or C<drop>. A packet that matches no rule is dropped.
 =e
-  IPFilter(deny src net 10.0.0.0/8, allow tcp && dst port ssh, 1 icmp)
+  Idle -> IPFilter(deny src net 10.0.0.0/8, allow tcp && dst port ssh, 1 icmp) => Discard, Discard;
 */
 class IPFilter : public RuleSwitch {
   public:

@@ -33,7 +33,7 @@ or for lack of memory.
 
 =e
 
-  PawlFromDevice(eth0) -> vlan :: PawlVLAN(7) -> EtherMirror -> [1] vlan [1] -> PawlToDevice(eth0);
+  PawlFromDevice(eth0) -> vlan :: PawlVLAN(7) -> Counter -> [1] vlan [1] -> PawlToDevice(eth1);
 
 =a PawlFromDevice, PawlToDevice, FTCGateway
 */
