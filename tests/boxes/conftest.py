@@ -9,6 +9,11 @@ from pawl_lab import paths
 from pawl_lab.lab import Lab
 from stock.runner import Runner
 from support.click_package import build_package, prefix_params, run_in
+from support.guides import Guide, Shell
+from support.lab_command import new_lab, pawl_lab  # noqa: F401
+
+# Each example is built by its guide's commands.
+GUIDES = {"quota": Guide.named("docs/middleboxes.md"), "tickets": Guide.named("docs/functions.md")}
 
 
 @dataclass
@@ -17,14 +22,16 @@ class Installation:
     program: Path
     packages: Path  # Where the user's own packages are built.
 
+    def shell(self, directory, lab_name="none"):
+        return Shell(directory, lab_name, {"/usr/local": self.prefix}, self.prefix / "bin")
+
     def make(self, name):
         if "-fsanitize" in (self.prefix / "share/pawl/package.mk").read_text():
             pytest.skip("packages are built for an installation without sanitizers")
         directory = self.packages / name
-        example = self.prefix / "share/pawl/examples" / name
-        if not directory.exists() and example.exists():
-            shutil.copytree(example, directory)
-            run_in(directory, "make", f"PREFIX={self.prefix}")
+        if not directory.exists() and name in GUIDES:
+            copy, make, *_ = GUIDES[name].section("An example").commands()
+            self.shell(self.packages).run(copy, f"{make} PREFIX={self.prefix}")
         elif not directory.exists():
             directory.mkdir()
             shutil.copy(Path(__file__).with_name(f"{name}.cc"), directory)

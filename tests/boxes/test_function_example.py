@@ -4,19 +4,24 @@ import re
 import socket
 from contextlib import ExitStack
 
-from failover.rig import Rig
+import pytest
+
+from failover.rig import PATIENT, Rig
 from pawl_lab import pair, paths
+from support.guides import Guide
 
 SOURCE = (paths.CHECKOUT / "examples/tickets/tickets.cc").read_text()
-GUIDE = (paths.CHECKOUT / "docs/functions.md").read_text()
+GUIDE = Guide.named("docs/functions.md")
+(ADDED_LINES,) = GUIDE.code("click")
 
 
-def block(language):
-    return re.search(f"^```{language}\n(.*?)^```$", GUIDE, re.DOTALL | re.MULTILINE)[1]
+@pytest.fixture(autouse=True)
+def quick_and_strict_compiler(monkeypatch):
+    monkeypatch.setenv("CXXFLAGS", "-O0 -Wall -Wextra -Werror")
 
 
 def test_the_guide_shows_all_of_it_in_under_sixty_lines():
-    assert block("cpp") == SOURCE
+    assert GUIDE.code("cpp") == [SOURCE]
     assert len(SOURCE.splitlines()) < 60
 
 
@@ -28,16 +33,15 @@ def test_the_guide_names_every_call():
         )
         calls = set(re.findall(r"^    \w[^(\n]* ([a-z_]+)\(", public, re.MULTILINE))
         assert len(calls) > 5
-        missing = {call for call in calls if not re.search(rf"[`:]{call}\(", GUIDE)}
+        missing = {call for call in calls if not re.search(rf"[`:]{call}\(", GUIDE.text)}
         assert not missing, "describe these in docs/functions.md"
 
 
 def test_tickets_go_on_across_two_power_offs(installed, lab, tmp_path, monkeypatch):
-    monkeypatch.setenv("CXXFLAGS", "-O0 -Wall -Wextra -Werror")
     installed.use("tickets")
     monkeypatch.setenv("CLICKPATH", installed.environment["CLICKPATH"])
     pipeline = tmp_path / "tickets.click"
-    pipeline.write_text(paths.pipeline("hatcp/proxy.click").read_text() + block("click"))
+    pipeline.write_text(paths.pipeline("hatcp/proxy.click").read_text() + ADDED_LINES)
 
     with ExitStack() as stack:
         rig = Rig(lab, stack, {"PIPELINE": pipeline, "PROGRAM": installed.program})
@@ -63,3 +67,18 @@ def test_tickets_go_on_across_two_power_offs(installed, lab, tmp_path, monkeypat
         assert rig.resets() == {"client": 0, "server": 0}
         stack.close()
         rig.wait_closed()
+
+
+@pytest.mark.parametrize("installation", [None], ids=["pawl"], indirect=True)
+def test_the_guides_commands(installation, pawl_lab):
+    _, _, copy_pipeline, up, talk = GUIDE.section("An example").commands()
+    shell = installation.shell(installation.make("tickets"), pawl_lab.name)
+    shell.run(copy_pipeline)
+    with (shell.directory / "tickets.click").open("a") as pipeline:
+        pipeline.write(ADDED_LINES)
+    shell.run(f"{up} TIMEOUT={PATIENT}")
+    # socat would give the answers only half a second.
+    talk = talk.replace("socat", "socat -t 30")
+    assert shell.run(talk, stdin="one\ntwo\n") == "1 1\n2 2\n"
+    shell.run("pawl-lab kill primary")
+    assert shell.run(talk, stdin="three\n") == "3 1\n"

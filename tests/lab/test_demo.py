@@ -11,6 +11,7 @@ import pytest
 
 from pawl_lab.host import NAMESPACES
 from pawl_lab.waiting import wait_for
+from support.guides import Guide
 
 PATIENT = "TIMEOUT=400ms"
 
@@ -32,6 +33,11 @@ def demo_at(pawl_lab, words):
             demo.terminate()
 
 
+def shapes(output):
+    """Its lines, less the figures that vary."""
+    return re.sub(r"\[[# ]+\] +\d+%|\d+ ms", "", output).splitlines()
+
+
 def test_demo(pawl_lab):
     output = pawl_lab("demo", PATIENT).stdout
     before, after = output.split("Powering off node1")
@@ -39,6 +45,9 @@ def test_demo(pawl_lab):
     assert "node1: off, node2: primary" in after
     assert len(re.findall(r"sent +([0-9a-f]{64})\n +received +\1", after)) == 2
     assert re.search(r"Longest stall: \d+ ms", after)
+    (shown,) = Guide.named("README.md").code("text")
+    printed = iter(shapes(output))
+    assert [line for line in shapes(shown) if line not in printed] == []
     assert pawl_lab.traces() == []
 
 
