@@ -3,6 +3,7 @@
 Every node is wired alike, so that any spare can take any position.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -134,6 +135,30 @@ def recover(lab: Lab, leaving: Sequence[str] = (), hung: Sequence[str] = ()) -> 
     recovery = coordinator(lab).recover(_addresses(lab, ring), _addresses(lab, donors))
     _wait_whole(lab, ring)
     return recovery
+
+
+def wait_settled(lab: Lab) -> None:
+    """Once traffic stops, nothing stays held, and each middlebox has f + 1 equal copies."""
+    nodes = [lab.control(name) for name in lab.plan.ring]
+    shape = nodes[0].status()
+
+    def held() -> dict[str, int]:
+        queues = ("inside/edge.length", "outside/edge.length", "ha.logs")
+        return {queue: sum(int(node.read(queue)) for node in nodes) for queue in queues}
+
+    def copies() -> dict[str, list[str]]:
+        groups = defaultdict(list)
+        for node in nodes:
+            for line in node.read("ha.digests").splitlines():
+                groups[line.split()[0]].append(line)
+        return groups
+
+    def agree() -> bool:
+        shapes = [(len(lines), len(set(lines))) for lines in copies().values()]
+        return bool(shapes == [(shape["failures"] + 1, 1)] * shape["middleboxes"])
+
+    wait_for("the packets and logs to drain", lambda: not any(held().values()), detail=held)
+    wait_for("the copies to agree", agree, detail=copies)
 
 
 def coordinator(lab: Lab) -> Coordinator:

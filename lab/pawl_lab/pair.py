@@ -133,6 +133,15 @@ def is_protected(lab: Lab, node: str) -> bool:
     return lab.control(node).read("ha.protected") == "true"
 
 
+def settled_nodes(lab: Lab) -> list[str]:
+    """The primary and then its replicas, if no other node runs and all are protected."""
+    roles = {node: role for node in lab.nodes() if (role := lab.role(node)) != "off"}
+    if sorted(roles.values()) != ["primary"] + ["replica"] * (len(roles) - 1):
+        return []
+    nodes = sorted(roles, key=roles.__getitem__)
+    return nodes if all(is_protected(lab, node) for node in nodes) else []
+
+
 def _count_nodes(settings: Settings) -> tuple[int, int]:
     """How many nodes there are, and how many of them are powered on."""
     if "REPLICAS" not in settings:

@@ -4,6 +4,7 @@ Every end sends its own number and then its own stretch of a random pattern. So 
 what it gets without knowing which connection it accepted, and `verify` finds crossed sessions.
 """
 
+import itertools
 import os
 import random
 import select
@@ -38,7 +39,7 @@ def _position(number: int, offset: int) -> int:
     return (number * 7919 + offset) % PERIOD
 
 
-@dataclass
+@dataclass(eq=False)
 class End:
     """One end of one connection."""
 
@@ -58,6 +59,10 @@ class End:
     @property
     def peer(self) -> int:
         return int.from_bytes(self.header)
+
+    @property
+    def is_closed(self) -> bool:
+        return self.sent_fin and self.received_fin and not self.error
 
     def send(self, most: int) -> None:
         if self.sent < HEADER:
@@ -81,6 +86,13 @@ class End:
         now = time.monotonic()
         self.longest_stall = max(self.longest_stall, now - (self.last_arrival or now))
         self.last_arrival = now
+
+
+def _check_pair(client: End, server: End | None) -> None:
+    if not server or server.peer != client.number:
+        raise TrafficError(f"client {client.number} has no server of its own")
+    if (client.sent, server.sent) != (server.received, client.received):
+        raise TrafficError(f"bytes are missing or repeated: {client}, {server}")
 
 
 @dataclass
@@ -126,6 +138,7 @@ class Traffic:
         # Seconds that each end waits after a write.
         self.pause = 0.0
         self._client = client
+        self._numbers = itertools.count(1)
         self._chunk = min(chunk, CHUNK)
         self.listener = server.call(
             lambda: socket.create_server(("", port), family=family, backlog=4096)
@@ -171,12 +184,15 @@ class Traffic:
         self.clients.send(count)
         self.servers.send(count)
 
+    def raise_errors(self) -> None:
+        if errors := [end.error for end in self.ends() if end.error]:
+            raise TrafficError(f"{errors[0]} ({self.summary()})")
+
     def wait(self, what: str, condition: Callable[[], object], timeout: float = 60) -> None:
         """Waits for a condition, but fails as soon as any connection does."""
 
         def met() -> object:
-            if errors := [end.error for end in self.ends() if end.error]:
-                raise TrafficError(f"{errors[0]} ({self.summary()})")
+            self.raise_errors()
             return condition()
 
         wait_for(what, met, timeout, self.summary)
@@ -228,14 +244,25 @@ class Traffic:
         """Checks that the ends pair up and got all that was sent. Returns the number of pairs."""
         servers = {end.number: end for end in self.servers.ends}
         for client in self.clients.ends:
-            server = servers.pop(client.peer, None)
-            if not server or server.peer != client.number:
-                raise TrafficError(f"client {client.number} has no server of its own")
-            if (client.sent, server.sent) != (server.received, client.received):
-                raise TrafficError(f"bytes are missing or repeated: {client}, {server}")
+            _check_pair(client, servers.pop(client.peer, None))
         if servers:
             raise TrafficError(f"{len(servers)} accepted connections have no client")
         return len(self.clients.ends)
+
+    def take_closed(self) -> list[End]:
+        """Checks and forgets the closed connections. Returns each client and then its server."""
+        closed: list[End] = []
+        with self._lock:
+            servers = {end.number: end for end in self.servers.ends if end.is_closed}
+            for client in self.clients.ends:
+                if client.is_closed and (server := servers.pop(client.peer, None)):
+                    _check_pair(client, server)
+                    closed += (client, server)
+            for side in (self.clients, self.servers):
+                side.ends = [end for end in side.ends if end not in closed]
+        for end in closed:
+            end.connection.close()
+        return closed
 
     def take_longest_stall(self) -> float:
         """The longest time for which any end received nothing, since the last call."""
@@ -257,7 +284,7 @@ class Traffic:
         self.wait("the FINs", lambda: all(end.received_fin for end in side.ends), timeout)
 
     def _add(self, side: Side, connection: socket.socket) -> None:
-        side.ends.append(End(len(self.ends()) + 1, connection, side.owed))
+        side.ends.append(End(next(self._numbers), connection, side.owed))
 
     def _pump(self) -> None:
         while self._running:

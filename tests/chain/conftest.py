@@ -8,7 +8,7 @@ from pawl_lab import paths
 from pawl_lab.lab import Lab
 from support.click_package import click_package  # noqa: F401
 
-pytest.register_assert_rewrite("chain.rig", "chain.flows")
+pytest.register_assert_rewrite("chain.rig")
 
 from chain.rig import Rig  # noqa: E402
 

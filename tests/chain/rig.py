@@ -7,8 +7,8 @@ import threading
 from collections import defaultdict
 from contextlib import contextmanager, suppress
 
-from chain.flows import ECHO, Flows
 from pawl_lab import chain
+from pawl_lab.flows import ECHO, Flows
 from pawl_lab.lab import SWITCH
 from pawl_lab.rules import Rules
 from pawl_lab.settings import Settings
@@ -156,23 +156,7 @@ class Rig:
         assert self.counter(position, "monitor.count") >= delivered > 0
 
     def wait_settled(self):
-        """Once traffic stops, nothing stays held, and each middlebox has f + 1 equal copies."""
-        shape = self.lab.control(self.ring[0]).status()
-
-        def copies():
-            groups = defaultdict(list)
-            for node in self.ring:
-                for line in self.read(node, "ha.digests").splitlines():
-                    groups[line.split()[0]].append(line)
-            return groups
-
-        def agree():
-            shapes = [(len(lines), len(set(lines))) for lines in copies().values()]
-            return shapes == [(shape["failures"] + 1, 1)] * shape["middleboxes"]
-
-        for handler in ("inside/edge.length", "outside/edge.length", "ha.logs"):
-            wait_for(f"{handler} to drain", lambda handler=handler: self.total(handler) == 0)
-        wait_for("the copies to agree", agree, detail=copies)
+        chain.wait_settled(self.lab)
 
     # Traffic.
 

@@ -4,9 +4,9 @@ import socket
 
 import pytest
 
-from chain.flows import PORT
 from chain.rig import RING_FRAMES, RING_TYPE
 from pawl_lab import LabError, chain
+from pawl_lab.flows import PORT
 from pawl_lab.waiting import wait_for
 
 RING = RING_TYPE.to_bytes(2)

@@ -6,9 +6,9 @@ from ipaddress import IPv4Address
 
 import pytest
 
-from chain.flows import PORT, Flows
 from chain.rig import TCP_PORT
 from pawl_lab import chain, paths
+from pawl_lab.flows import PORT, Flows
 from pawl_lab.settings import Settings
 from pawl_lab.traffic import Traffic
 from pawl_lab.waiting import wait_for

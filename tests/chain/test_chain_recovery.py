@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from chain.flows import POKE
 from chain.rig import RING_FRAMES, replace_each_in_turn
 from pawl_lab import LabError, chain
+from pawl_lab.flows import POKE
 from pawl_lab.waiting import wait_for
 
 

@@ -97,12 +97,9 @@ class Rig:
         """Waits for exactly one primary, with every other running node as its replica."""
 
         def settled():
-            roles = {node: role for node, role in self.roles().items() if role != "off"}
-            if sorted(roles.values()) != ["primary"] + ["replica"] * (len(roles) - 1):
-                return False
-            self.primary, *replicas = sorted(roles, key=roles.get)
-            self.replica = replicas[0]
-            return all(self.read("protected", node) == "true" for node in roles)
+            if nodes := pair.settled_nodes(self.lab):
+                self.primary, self.replica, *_ = nodes
+            return nodes
 
         wait_for("one primary, and its replicas", settled, detail=self.roles)
 

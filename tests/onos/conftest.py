@@ -11,7 +11,7 @@ from pawl_lab.scenarios import chain
 from pawl_lab.settings import Settings
 from support.lab_command import new_lab, pawl_lab  # noqa: F401
 
-pytest.register_assert_rewrite("chain.rig", "chain.flows", "onos.pair_rig", "onos.rig")
+pytest.register_assert_rewrite("chain.rig", "onos.pair_rig", "onos.rig")
 
 from onos.pair_rig import PairRig  # noqa: E402
 from onos.rig import PATIENT, Rig, reset  # noqa: E402

@@ -6,9 +6,9 @@ import signal
 from collections import defaultdict
 from contextlib import contextmanager
 
-from chain.flows import Flows
 from chain.rig import Load
 from pawl_lab.control import Control
+from pawl_lab.flows import Flows
 from pawl_lab.lab import SWITCH
 from pawl_lab.orchestrated import API, ch_rec
 from pawl_lab.rules import Rules
