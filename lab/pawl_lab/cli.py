@@ -9,6 +9,7 @@ from . import LabError, chain, demo, demo_chain, fttcp, generator, links, pair, 
 from .lab import Lab, default_name
 from .settings import Settings
 from .signals import exit_on_signals, restore_defaults
+from .soak import command as soak_command
 
 DEMOS = {"proxy": demo.run, "chain": demo_chain.run}
 
@@ -44,7 +45,9 @@ def parser() -> argparse.ArgumentParser:
     commands.add_parser("down", help="remove the lab and end its processes")
     show = commands.add_parser("demo", help="power off a node during real transfers")
     show.add_argument("scenario", nargs="?", metavar="|".join(DEMOS), default="proxy")
-    for command in (up, start, show):
+    soak = commands.add_parser("soak", help="run mixed traffic through random faults, and judge it")
+    soak_command.add_arguments(soak)
+    for command in (up, start, show, soak):
         command.add_argument("settings", metavar="NAME=VALUE", nargs="*", default=[])
     return top
 
@@ -53,7 +56,8 @@ def parse_arguments() -> argparse.Namespace:
     top = parser()
     # argparse leaves over the settings that follow an option, as in `up proxy --json A=1`.
     arguments, rest = top.parse_known_args()
-    if rest and (arguments.command != "up" or any(word.startswith("-") for word in rest)):
+    takes_late_settings = arguments.command in ("up", "soak")
+    if rest and (not takes_late_settings or any(word.startswith("-") for word in rest)):
         top.error(f"unrecognized arguments: {' '.join(rest)}")
     arguments.settings = [*getattr(arguments, "settings", []), *rest]
     if arguments.command == "demo" and "=" in arguments.scenario:
@@ -139,6 +143,8 @@ def dispatch(arguments: argparse.Namespace) -> int:
             lab.load().down()
         case "demo":
             return DEMOS[arguments.scenario](f"{lab.name}-demo{os.getpid()}", settings)
+        case "soak":
+            return soak_command.main(lab.name, arguments, settings)
     return 0
 
 

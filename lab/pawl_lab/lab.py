@@ -149,7 +149,8 @@ class Lab:
                 stderr=output,
                 start_new_session=True,
             )
-        self._children.append(child)
+        # Polling also reaps those that have ended, of which a soak leaves hundreds.
+        self._children = [*(old for old in self._children if old.poll() is None), child]
         self._processes[log] = Process(host, child.pid)
         return child
 

@@ -1,0 +1,1 @@
+"""Long runs of mixed traffic through random faults, with a verdict. See docs/soak.md."""
