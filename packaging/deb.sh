@@ -38,6 +38,7 @@ install_files() {
     sed -i '1s|^#!/usr/bin/env python3|#!/usr/bin/python3|' $tree/usr/bin/pawl?*
     install -d $tree/etc/pawl
     install -D -m 644 -t $manual/docs "$source"/docs/*.*
+    install -D -m 644 -t $manual/docs/elements "$source"/docs/elements/*.md
     install -m 644 -t $manual "$source/README.md"
     install -m 644 "$source/LICENSE" $manual/copyright
     ln -s ../../pawl/conf ../../pawl/examples $manual/
