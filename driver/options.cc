@@ -10,6 +10,7 @@
 
 #include "driver/api/scan.hh"
 #include "driver/lang/source.hh"
+#include "lib/base/text.hh"
 
 namespace pawl::driver {
 
@@ -64,7 +65,10 @@ void set_source(Options& options, std::optional<std::string>& source, const std:
 void take_operand(Options& options, const std::string& operand) {
     const size_t end = skip_word(operand, 0);
     if (end > 0 && operand[end] == '=') {
-        options.variables[operand.substr(0, end)] = operand.substr(end + 1);
+        // Of a final CRLF, in a script or in $(cat FILE), the shell takes away only the LF.
+        std::string value = operand.substr(end + 1);
+        if (value.ends_with('\r')) value.pop_back();
+        options.variables[operand.substr(0, end)] = plain_text(value);
     } else {
         set_source(options, options.file, operand);
     }

@@ -1,4 +1,5 @@
 #include <click/config.h>
+#include <click/confparse.hh>
 #include <click/router.hh>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include "driver/runtime/default_handlers.hh"
 #include "driver/runtime/scheduler.hh"
 #include "driver/runtime/wiring.hh"
+#include "lib/base/text.hh"
 
 using namespace pawl::driver;
 
@@ -17,6 +19,11 @@ namespace {
 class RootElement final : public Element {
     const char* class_name() const override { return "Router"; }
 };
+
+void point_out_lookalike(const Element& element, ErrorHandler* errh) {
+    const std::string note = pawl::note_on_lookalike(cp_unquote(element.configuration()).str());
+    if (!note.empty()) errh->message("%s: %s", describe(element).c_str(), note.c_str());
+}
 
 }  // namespace
 
@@ -94,6 +101,7 @@ bool Router::configure(const Pipeline& pipeline, ErrorHandler* errh) {
         const bool configured = advance(element, errh, [&](ErrorHandler* context) {
             return element->configure(conf, context);
         });
+        if (!configured) point_out_lookalike(*element, errh);
         stages_[element->eindex()] =
             configured ? Element::CLEANUP_CONFIGURED : Element::CLEANUP_CONFIGURE_FAILED;
         all_configured &= configured;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "driver/api/scan.hh"
+#include "lib/base/text.hh"
 
 namespace pawl::driver {
 namespace {
@@ -178,6 +179,9 @@ void ControlSession::call(bool write, const String& name, const String& data) {
         return;
     }
     const bool failed = handler->call_write(data, element, &said) < 0 || said.nerrors() > 0;
+    if (const std::string note = failed ? note_on_lookalike(data.str()) : ""; !note.empty()) {
+        said.message("%s", note.c_str());
+    }
     const String details = said.text ? ":" + said.text : String();
     if (failed) return reply(handler_error, subject + "error" + details);
     if (said.warned) return reply(ok_with_warnings, subject + "OK with warnings" + details);

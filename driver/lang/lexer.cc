@@ -7,11 +7,13 @@
 
 #include "driver/api/scan.hh"
 #include "driver/lang/pipeline.hh"
+#include "lib/base/text.hh"
 
 namespace pawl::driver {
 
-void Lexer::fail(const std::string& cause) const {
-    throw PipelineError(landmark(), cause);
+void Lexer::fail(const std::string& cause, std::string_view culprit) const {
+    const std::string note = note_on_lookalike(culprit);
+    throw PipelineError(landmark(), note.empty() ? cause : cause + "\n" + landmark() + ": " + note);
 }
 
 void Lexer::fail_expecting(const std::string& wanted) {
@@ -22,7 +24,9 @@ void Lexer::fail_expecting(const std::string& wanted) {
     const std::string found = std::isprint(first)
                                   ? "'" + std::string(token.text) + "'"
                                   : ErrorHandler::xformat("byte 0x%02X", first).str();
-    fail("syntax error: expected " + wanted + ", found " + found);
+    constexpr size_t longest_character = 4;
+    fail("syntax error: expected " + wanted + ", found " + found,
+         text_.substr(at_ - token.text.size(), longest_character));
 }
 
 void Lexer::advance_to(size_t position) {

@@ -31,7 +31,8 @@ class Lexer {
 
     const std::string& file() const { return file_; }
     std::string landmark() const { return file_ + ":" + std::to_string(line_); }
-    [[noreturn]] void fail(const std::string& cause) const;
+    // Points out any character of `culprit` that is not what it looks like.
+    [[noreturn]] void fail(const std::string& cause, std::string_view culprit = {}) const;
     // Fails at the next token.
     [[noreturn]] void fail_expecting(const std::string& wanted);
 

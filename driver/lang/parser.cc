@@ -39,7 +39,7 @@ class Parser {
 
     // Reads up to the first token that starts no statement.
     void statements() {
-        if (++depth_ > limits::nesting) {
+        if (depth_++ > limits::nesting) {  // The top level is not nested.
             lexer_.fail("nested more than " + std::to_string(limits::nesting) + " deep");
         }
         while (true) {
@@ -71,7 +71,7 @@ class Parser {
     void definition(String text) {
         const std::string variable = cp_shift_spacevec(text).str();
         if (variable.size() < 2 || variable[0] != '$' || skip_word(variable, 1) < variable.size()) {
-            lexer_.fail("define: expected '$NAME VALUE', found '" + variable + "'");
+            lexer_.fail("define: expected '$NAME VALUE', found '" + variable + "'", variable);
         }
         scope_->claim_variable(variable, lexer_);
         scope_->body().definitions.emplace_back(variable.substr(1), text.str());
@@ -87,7 +87,7 @@ class Parser {
             lexer_.fail("require: expected 'package NAME' or 'library FILE'");
         }
         if (const std::string problem = load_package(name); !problem.empty()) {
-            lexer_.fail("package '" + name + "': " + problem);
+            lexer_.fail("package '" + name + "': " + problem, name);
         }
         program_.packages.push_back(name);
     }
@@ -102,7 +102,8 @@ class Parser {
         const std::string path = find_in_clickpath(name, "conf", directory);
         char canonical[PATH_MAX];
         if (path.empty() || !realpath(path.c_str(), canonical)) {
-            lexer_.fail("cannot find library '" + name + "' in " + directory + " or CLICKPATH");
+            lexer_.fail("cannot find library '" + name + "' in " + directory + " or CLICKPATH",
+                        name);
         }
         if (!libraries_.insert(canonical).second) return;
         const std::string text = normalize_source(read_source(path, lexer_.landmark()), path);

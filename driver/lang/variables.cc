@@ -70,8 +70,14 @@ const std::string* Environment::find(const std::string& name) const {
 }
 
 std::string Environment::expand(const std::string& text, int depth) const {
-    if (text.size() >= budget_) throw std::length_error("the pipeline expands to too much text");
-    budget_ -= text.size() + 1;
+    // Expanding takes time even where it gives no text.
+    constexpr size_t least_cost = 16;
+    const size_t cost = std::max(text.size(), least_cost);
+    if (cost > budget_) {
+        throw std::length_error("the pipeline expands to too much text: the limit is " +
+                                std::to_string(limits::expanded_bytes >> 20) + " MiB");
+    }
+    budget_ -= cost;
     if (depth > limits::variable_depth) return text;
     return substitute(text, [&](const std::string& inside, char bracket) {
         return value_of(bracket ? expand(inside, depth + 1) : inside, bracket, depth);

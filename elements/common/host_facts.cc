@@ -1,6 +1,5 @@
 #include "elements/common/host_facts.hh"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <ifaddrs.h>
 #include <netdb.h>
@@ -8,12 +7,11 @@
 #include <sodium/randombytes.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <memory>
-#include <system_error>
+#include <stdexcept>
 
-#include "elements/common/file_descriptor.hh"
 #include "elements/common/socket_address.hh"
+#include "elements/common/user_file.hh"
 
 namespace pawl {
 namespace {
@@ -31,17 +29,14 @@ std::optional<IpAddress> address_in(const sockaddr* raw) {
 }  // namespace
 
 channel::SharedKey read_key_file(const std::string& path) {
-    const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    std::array<char, 1024> text{};
-    const ssize_t size = file ? read(file.get(), text.data(), text.size()) : -1;
-    const std::string problem = size < 0 ? std::generic_category().message(errno)
-                                         : "it must hold exactly 64 hex digits, in ASCII or UTF-8";
-    if (size >= 0 && static_cast<size_t>(size) < text.size()) {
-        if (const auto key = channel::parse_key({text.data(), static_cast<size_t>(size)}))
-            return *key;
+    constexpr size_t max_key_file = 4 << 10;
+    try {
+        if (const auto key = channel::parse_key(read_text_file(path, max_key_file))) return *key;
+        throw std::runtime_error("it must hold exactly 64 hex digits");
+    } catch (const std::runtime_error& problem) {
+        throw std::runtime_error(fmt::format(
+            "cannot use the key file {}: {} (`pawlctl keygen` makes a key)", path, problem.what()));
     }
-    throw std::runtime_error(fmt::format(
-        "cannot use the key file {}: {} (`pawlctl keygen` makes a key)", path, problem));
 }
 
 void fill_randomly(MutableBytes bytes) {

@@ -13,6 +13,7 @@
 #include "elements/common/pawl_args.hh"
 #include "elements/common/quiet_thread.hh"
 #include "elements/common/run_program.hh"
+#include "elements/common/user_file.hh"
 
 CLICK_DECLS
 
@@ -63,6 +64,7 @@ void RoleHook::start(const std::vector<pawl::IpAddress>& addresses) {
             "HOOK {} is not an executable file: give a program's path, without arguments",
             program_));
     }
+    pawl::check_script_start(program_);
     for (const pawl::IpAddress& address : addresses) addresses_.push_back(address.to_string());
     thread_ = pawl::thread_without_signals([this] { serve(); });
 }

@@ -10,6 +10,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "elements/common/user_file.hh"
 #include "lib/base/hash.hh"
 
 namespace pawl {
@@ -17,6 +18,7 @@ namespace {
 
 // As in Linux.
 constexpr int max_interpreters = 4;
+constexpr size_t max_program_file = size_t{2} << 30;
 
 template <class Header>
 bool read_header(const std::string& image, size_t offset, Header& header) {
@@ -26,9 +28,11 @@ bool read_header(const std::string& image, size_t offset, Header& header) {
 }
 
 std::string contents_of(const std::string& path) {
-    std::ostringstream contents;
-    contents << std::ifstream(path, std::ios::binary).rdbuf();
-    return std::move(contents).str();
+    try {
+        return read_file(path, max_program_file);
+    } catch (const std::runtime_error& problem) {
+        throw std::runtime_error(fmt::format("cannot read {}: {}", path, problem.what()));
+    }
 }
 
 // Empty if there is none.
@@ -61,6 +65,7 @@ uint64_t examine(const std::string& path, int interpreters_left) {
             "{} is setuid, setgid or has file capabilities, so the linker may refuse to preload",
             path));
     }
+    check_script_start(path);
     const std::string image = contents_of(path);
     if (image.starts_with("#!") && interpreters_left > 0) {
         std::string interpreter;

@@ -3,11 +3,11 @@
 #include "elements/hatcp/socks_proxy.hh"
 
 #include <click/error.hh>
-#include <fstream>
 #include <system_error>
 
 #include "elements/common/host_facts.hh"
 #include "elements/common/pawl_args.hh"
+#include "elements/common/user_file.hh"
 #include "elements/hatcp/hatcp.hh"
 
 CLICK_DECLS
@@ -49,17 +49,6 @@ constexpr auto gauge_help = std::to_array<std::string_view>({
     "Names in the cache, expired ones included.",
     "Addresses of this host that are too many to be guarded.",
 });
-
-// Throws std::exception.
-std::string read_users_file(const std::string& path) {
-    std::ifstream file(path, std::ios::binary);
-    std::string text(max_users_file, '\0');
-    if (file) file.read(text.data(), std::ssize(text));
-    if (file) throw std::runtime_error("it must be smaller than 1 MiB");
-    if (!file.eof()) throw std::system_error(errno, std::generic_category());
-    text.resize(file.gcount());
-    return text;
-}
 
 }  // namespace
 
@@ -112,8 +101,9 @@ int SOCKSProxy::check_limits(ErrorHandler* errh) const {
 }
 
 int SOCKSProxy::load_users(const String& path, ErrorHandler* errh) {
+    if (path.empty()) return 0;
     try {
-        if (!path.empty()) settings_.users = pawl::socks::Users(read_users_file(path.c_str()));
+        settings_.users = pawl::socks::Users(pawl::read_text_file(path.c_str(), max_users_file));
     } catch (const std::exception& failure) {
         return errh->error("cannot use the USERS file %s: %s", path.c_str(), failure.what());
     }

@@ -7,7 +7,6 @@
 
 #include <click/error.hh>
 #include <filesystem>
-#include <fstream>
 #include <sstream>
 
 #include "elements/common/device.hh"
@@ -15,6 +14,7 @@
 #include "elements/common/frame_packet.hh"
 #include "elements/common/host_facts.hh"
 #include "elements/common/pawl_args.hh"
+#include "elements/common/user_file.hh"
 
 CLICK_DECLS
 
@@ -84,17 +84,20 @@ int TRODS::check_settings(ErrorHandler* errh) const {
 
 pawl::trods::ObjectTable TRODS::read_objects() const {
     if (objects_file_.empty()) return {};
-    std::ifstream file(objects_file_.c_str(), std::ios::binary);
-    if (!file || !std::filesystem::is_regular_file(objects_file_.c_str())) {
-        throw std::runtime_error(
-            fmt::format("OBJECTS: cannot read the file {}", view_of(objects_file_)));
-    }
-    std::ostringstream text;
-    text << file.rdbuf();
+    constexpr size_t max_table_file = 512 << 20;
+    const std::string path(view_of(objects_file_));
     try {
-        return pawl::trods::ObjectTable::parse(text.view());
+        // A reload reads it again, and must not wait on a pipe while packets do.
+        std::error_code ignored;
+        if (std::filesystem::is_other(path, ignored)) {
+            throw std::runtime_error("it is not a regular file");
+        }
+        return pawl::trods::ObjectTable::parse(pawl::read_text_file(path, max_table_file));
+    } catch (const std::runtime_error& error) {
+        throw std::runtime_error(
+            fmt::format("OBJECTS: cannot read the file {}: {}", path, error.what()));
     } catch (const std::invalid_argument& error) {
-        throw std::runtime_error(fmt::format("{}:{}", view_of(objects_file_), error.what()));
+        throw std::runtime_error(fmt::format("{}:{}", path, error.what()));
     }
 }
 

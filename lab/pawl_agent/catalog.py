@@ -113,9 +113,5 @@ def load(path: Path, version: Version) -> Template | str:
         return "it is not a regular file"
     try:
         return Template.read(path)
-    except OSError as error:
-        return error.strerror or str(error)
-    except UnicodeError:
-        return "it is not UTF-8"
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         return str(error)[:300]

@@ -6,6 +6,7 @@ from collections import Counter
 from typing import Any
 
 from pawl_lab.chain_control_link import Answer
+from pawl_lab.user_file import DEEPEST, is_deeper
 
 from . import RefusalError
 from .catalog import Catalog
@@ -15,8 +16,6 @@ from .proxy import ProxySpec
 from .proxy_control import ProxyControl
 from .spec import NODE_ID, NodeSpec
 from .values import BadValueError, shown
-
-DEEPEST_JSON = 32
 
 
 class Requests:
@@ -88,8 +87,8 @@ def read_object(text: str) -> dict[str, Any]:
         value = json.loads(text, object_pairs_hook=without_repeats)
     except (ValueError, RecursionError) as error:
         raise RefusalError("request", f"invalid JSON: {error}") from None
-    if not isinstance(value, dict) or is_deeper(value, DEEPEST_JSON):
-        raise RefusalError("request", f"expected a JSON object, at most {DEEPEST_JSON} deep")
+    if not isinstance(value, dict) or is_deeper(value, DEEPEST):
+        raise RefusalError("request", f"expected a JSON object, at most {DEEPEST} deep")
     return value
 
 
@@ -97,8 +96,3 @@ def without_repeats(members: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(found := dict(members)) < len(members):
         raise ValueError("an object has two members of one name")
     return found
-
-
-def is_deeper(value: object, depth: int) -> bool:
-    parts = list(value.values()) if isinstance(value, dict) else value
-    return isinstance(parts, list) and (depth == 0 or any(is_deeper(p, depth - 1) for p in parts))

@@ -1,10 +1,11 @@
 """A middlebox type: a Click library, with its parameters declared in its comments."""
 
 import re
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
+
+from pawl_lab.user_file import parse_toml, read_text
 
 from . import RefusalError
 from .declarations import Table, read_record
@@ -27,12 +28,9 @@ class Template:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        """Raises OSError or ValueError."""
-        with path.open(encoding="utf-8-sig") as file:
-            source = file.read(LONGEST_FILE + 1)
-        if len(source.encode()) > LONGEST_FILE:
-            raise ValueError(f"it is over {LONGEST_FILE >> 10} KiB")
-        header = tomllib.loads(declarations_in(source))
+        """Raises ValueError."""
+        source = read_text(path, LONGEST_FILE)
+        header = parse_toml(declarations_in(source))
         description = header.pop("description", None)
         if not isinstance(description, str):
             raise ValueError(f'it needs a line such as: {MARK} description = "What it does."')

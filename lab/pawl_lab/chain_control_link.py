@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import time
 from collections.abc import Callable, Iterator
@@ -12,9 +13,11 @@ from typing import Any, Self
 from . import LabError
 from . import chain_framing as framing
 from .chain_framing import MAGIC, SIGN_OF_LIFE, VERSION
+from .user_file import BadFileError, read_text
 
 DEFAULT_NAME = "chain"
 LONGEST_NAME = 64
+LONGEST_KEY_FILE = 4 << 10
 KEEP_OPEN_INTERVAL = 5
 # Refusals of a roster, which any node would make.
 ABOUT_THE_ROSTER = ("roster", "lost", "empty", "started")
@@ -37,10 +40,9 @@ class ChainError(LabError):
 
 def read_key(path: Path) -> bytes:
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            key = bytes.fromhex(file.read(4096))
-    except OSError as error:
-        raise ChainError(f"{path}: {error.strerror}", "key") from error
+        key = bytes.fromhex(re.sub(r"(?a)\s", "", read_text(path, LONGEST_KEY_FILE)))
+    except BadFileError as error:
+        raise ChainError(f"{path}: {error}", "key") from error
     except ValueError:
         key = b""
     if len(key) != 32:

@@ -1,13 +1,14 @@
 """A host list: the TOML file that says which machine each of a lab's hosts is."""
 
 import re
-import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from . import LabError
+from .user_file import BadFileError, parse_toml, read_text
 
+LONGEST_FILE = 128 << 10
 WORDS = ("ssh", "pawl", "power_off", "power_on")
 LISTS = ("ssh_options", "mirrored")
 # These may also stand before the first table, for all machines.
@@ -39,30 +40,17 @@ class Entry:
 
 def read(path: Path) -> dict[str, Entry]:
     try:
-        text = path.read_text(encoding="utf-8-sig")
-        document = tomllib.loads(text)
+        document = parse_toml(read_text(path, LONGEST_FILE))
         tables = {name: value for name, value in document.items() if isinstance(value, dict)}
         shared = {name: value for name, value in document.items() if name not in tables}
         _check_keys("before the first table", shared, SHARED)
         if not tables:
             raise LabError("it names no machine: each has a table, such as [node1]")
         return {name: _entry(name, shared | table) for name, table in tables.items()}
-    except OSError as error:
-        raise LabError(f"cannot read the host list {path.absolute()}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise LabError(f"{path}: it is not UTF-8 text: save it with that encoding") from None
-    except tomllib.TOMLDecodeError as error:
-        raise LabError(
-            f"{path}: it is not valid TOML: {error}{_faulty_line(text, error)}"
-        ) from None
+    except BadFileError as error:
+        raise LabError(f"cannot read the host list {path.absolute()}: {error}") from None
     except LabError as error:
         raise LabError(f"{path}: {error}") from None
-
-
-def _faulty_line(text: str, error: Exception) -> str:
-    """In quotes, which make a character such as a no-break space visible."""
-    found = re.search(r"at line (\d+)", str(error))
-    return ": " + repr(text.split("\n")[int(found[1]) - 1]) if found else ""
 
 
 def _check_keys(where: str, table: dict[str, Any], known: tuple[str, ...]) -> None:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <sodium.h>
+#include <string>
 
 #include "lib/base/archive.hh"
 #include "lib/base/hash.hh"
@@ -18,11 +19,12 @@ std::array<uint8_t, crypto_aead_chacha20poly1305_ietf_NPUBBYTES> nonce(const Env
 }  // namespace
 
 std::optional<SharedKey> parse_key(std::string_view text) {
-    if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+    std::string digits(text);
+    std::erase_if(digits, [](char one) { return one == ' ' || (one >= '\t' && one <= '\r'); });
     SharedKey key{};
     size_t size = 0;
-    const int status =
-        sodium_hex2bin(key.data(), key.size(), text.data(), text.size(), " \t\r\n", &size, nullptr);
+    const int status = sodium_hex2bin(key.data(), key.size(), digits.data(), digits.size(), nullptr,
+                                      &size, nullptr);
     if (status != 0 || size != key.size()) return std::nullopt;
     return key;
 }

@@ -11,7 +11,7 @@ using SharedKey = std::array<uint8_t, 32>;
 // Random for each start of a process, and never zero.
 using Incarnation = uint64_t;
 
-// 64 hex digits, with any white space around them and an optional byte-order mark.
+// 64 hex digits, with any white space among them.
 std::optional<SharedKey> parse_key(std::string_view text);
 
 // A secret number for one purpose, the same on every node that has the key.

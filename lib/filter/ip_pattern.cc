@@ -57,7 +57,10 @@ class PatternParser {
     }
 
     Expression factor(int depth) {
-        if (depth > max_depth) throw SyntaxError("pattern is nested too deeply");
+        if (depth > max_depth) {
+            throw SyntaxError("pattern is nested too deeply: the limit is " +
+                              std::to_string(max_depth));
+        }
         if (words_.accept("not", "!")) return Expression::negation(factor(depth + 1));
         if (words_.accept("true")) return Expression::constant(true);
         if (words_.accept("false")) return Expression::constant(false);

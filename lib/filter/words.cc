@@ -8,8 +8,9 @@
 namespace pawl::filter {
 namespace {
 
+// No word has a byte outside ASCII, but a message must not cut such a character in pieces.
 bool is_word_character(unsigned char character) {
-    return std::isalnum(character) != 0 ||
+    return std::isalnum(character) != 0 || character >= 0x80 ||
            std::string_view("-./@_:").find(static_cast<char>(character)) != std::string_view::npos;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <fmt/core.h>
+#include <sstream>
 
 #include "lib/filter/dual_stack.hh"
 #include "lib/filter/ip_pattern.hh"
@@ -22,6 +23,14 @@ std::pair<Side, filter::Rule> parse_rule(std::string_view text, const filter::Na
     if (side == Side::outside) text.remove_prefix(text.find(inbound) + inbound.size());
     if (!words.accept("allow") && !words.accept("deny", "drop")) words.reject("'allow' or 'deny'");
     return {side, filter::parse_ip_rule(text, names)};
+}
+
+// The report has a line for each rule, however the pipeline lays it out.
+std::string on_one_line(const std::string& text) {
+    std::istringstream words(text);
+    std::string line;
+    for (std::string word; words >> word;) line += (line.empty() ? "" : " ") + word;
+    return line;
 }
 
 // A copy of the start of a header, to be edited.
@@ -53,7 +62,7 @@ Rules::Rules(std::span<const std::string> texts, const filter::Names& names) {
             const bool allows = rule.verdict != filter::drop;
             rule.verdict = static_cast<int>(rules_.size());
             by_side[static_cast<size_t>(side)].push_back(std::move(rule));
-            rules_.emplace_back().text = text;
+            rules_.emplace_back().text = on_one_line(text);
             rules_.back().allows = allows;
             has_inbound_ |= side == Side::outside;
         } catch (const filter::SyntaxError& error) {

@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 #include <iterator>
 #include <sstream>
 
+#include "lib/http/syntax.hh"
 #include "lib/socks/guard.hh"
 #include "lib/socks/messages.hh"
 
@@ -56,6 +58,15 @@ bool name_matches(std::string_view pattern, std::string_view name) {
     return pattern.starts_with('.') ? name.ends_with(pattern) : name == pattern;
 }
 
+// Only a user's name has a case that matters.
+std::string canonical_text(std::vector<std::string> words) {
+    for (size_t at = 2; at < words.size(); at += 2) {
+        if (words[at - 1] == "user") continue;
+        std::ranges::transform(words[at], words[at].begin(), http::lower);
+    }
+    return fmt::format("{}\n", fmt::join(words, " "));
+}
+
 }  // namespace
 
 Rules::Rule Rules::Rule::parse(const std::vector<std::string>& words) {
@@ -99,18 +110,18 @@ bool Rules::Rule::matches(const Attempt& attempt) const {
 
 Rules::Rules(std::string_view text) {
     for (size_t at = 0; at < text.size();) {
-        const size_t end = std::min(text.find_first_of(",;\n", at), text.size());
+        const size_t end = std::min(text.find_first_of(",;\r\n", at), text.size());
         std::istringstream line{std::string(text.substr(at, end - at))};
         const std::vector<std::string> words(std::istream_iterator<std::string>(line), {});
         at = end + 1;
         if (words.empty()) continue;
-        const std::string rule = fmt::format("{}", fmt::join(words, " "));
         try {
             rules_.push_back(Rule::parse(words));
         } catch (const std::invalid_argument& error) {
-            throw std::invalid_argument(fmt::format("in the rule `{}`: {}", rule, error.what()));
+            throw std::invalid_argument(
+                fmt::format("in the rule `{}`: {}", fmt::join(words, " "), error.what()));
         }
-        text_ += rule + '\n';
+        text_ += canonical_text(words);
     }
     if (rules_.empty())
         throw std::invalid_argument("there is no rule, so nothing would be allowed");

@@ -28,7 +28,7 @@ class Rules {
 
     // Those that the rules name.
     std::vector<std::string> users() const;
-    // Equal for rules that differ only in their spacing.
+    // Equal for rules that differ only in their spacing, or in the case of an address or a name.
     const std::string& text() const { return text_; }
 
   private:

@@ -16,7 +16,6 @@ using Hash = std::array<uint8_t, 32>;
 constexpr size_t max_field = 255;  // RFC 1929 2
 constexpr size_t nowhere = std::string_view::npos;
 constexpr std::string_view blanks = " \t";
-constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 
 Hash hash_of(const auto&... values) {
     Writer text;
@@ -40,10 +39,6 @@ std::optional<Login> login_in(std::string_view line, size_t number) {
     const auto mistake = [&](std::string_view what) {
         return std::invalid_argument(fmt::format("line {} {}", number, what));
     };
-    // On any line, since files may have been joined.
-    if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
-    if (line.ends_with('\r')) line.remove_suffix(1);
-    if (line.find('\r') != nowhere) throw mistake("has a CR in it: end lines with LF or CRLF");
     const size_t first = line.find_first_not_of(blanks);
     if (first == nowhere || line[first] == '#') return std::nullopt;
 
@@ -61,9 +56,6 @@ std::optional<Login> login_in(std::string_view line, size_t number) {
 }  // namespace
 
 Users::Users(std::string_view text) {
-    if (text.find('\0') != nowhere) {
-        throw std::invalid_argument("it has NUL bytes, as UTF-16 does: save it as UTF-8");
-    }
     std::istringstream lines{std::string(text)};
     std::string line;
     for (size_t number = 1; std::getline(lines, line); ++number) {

@@ -11,7 +11,8 @@ namespace pawl::socks {
 class Users {
   public:
     Users() = default;
-    // Lines of NAME:PASSWORD. Throws std::invalid_argument, whose message quotes none of the text.
+    // Lines of NAME:PASSWORD, as plain_text(). Throws std::invalid_argument, whose message quotes
+    // none of the text.
     explicit Users(std::string_view text);
 
     bool empty() const { return hashes_.empty(); }

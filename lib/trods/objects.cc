@@ -11,7 +11,6 @@
 namespace pawl::trods {
 namespace {
 
-constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 constexpr size_t hash_digits = 32;
 
 std::string_view take_word(std::string_view& line) {
@@ -35,13 +34,10 @@ std::string percent_decoded(std::string_view path) {
 }
 
 ObjectTable ObjectTable::parse(std::string_view text) {
-    if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
     ObjectTable table;
     bool has_begun = false;
     for (size_t number = 1; !text.empty(); ++number) {
-        std::string_view line = http::take_until(text, '\n');
-        if (line.ends_with('\r')) line.remove_suffix(1);
-        line = http::trim(line);
+        std::string_view line = http::trim(http::take_until(text, '\n'));
         if (line.empty() || line.starts_with('#')) continue;
         try {
             if (std::exchange(has_begun, true)) {

@@ -18,7 +18,8 @@ class ObjectTable {
         int64_t modified = 0;  // On this one.
     };
 
-    // Throws std::invalid_argument, whose message starts with the line's number.
+    // Takes plain_text(). Throws std::invalid_argument, whose message starts with the line's
+    // number.
     static ObjectTable parse(std::string_view text);
 
     // The path is as in a request.

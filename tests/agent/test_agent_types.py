@@ -106,7 +106,7 @@ BROKEN = {
     "items": (declaring('type = "list"'), "size.items.type: expected one of"),
     "choices": (declaring('type = "choice", choices = []'), "expected a list of words"),
     "quoted": (declaring('type = "text"').replace("$size", '"a ${size}"'), "its own quotes"),
-    "long": (SIZED + "\n" * (128 << 10), "over 128 KiB"),
+    "long": (SIZED + "\n" * (128 << 10), "larger than 128 KiB"),
     "wordy": (SIZED.replace("Counts.", "x" * 48_000), "no room for it"),
     "a b": (SIZED, "a type's name has"),
 }

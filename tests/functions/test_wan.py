@@ -169,7 +169,7 @@ def test_a_tunnel_key_of_its_own(sites, tmp_path):
 
     with pytest.raises(LabError, match=r"cannot use the key file .*missing"):
         restart("far", tmp_path / "missing")
-    with pytest.raises(LabError, match=r"wide: it must hold exactly 64 hex digits, in ASCII"):
+    with pytest.raises(LabError, match=r"wide: .* the file is UTF-16"):
         restart("far", wide)
     restart("far", key)
     with pytest.raises(LabError):

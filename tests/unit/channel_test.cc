@@ -20,7 +20,7 @@ TEST(Key, IsReadHoweverItWasSaved) {
     SharedKey expected = {1, 2};
     expected.back() = 0xaf;
     for (const std::string& text :
-         {hex_key, hex_key + "\n", hex_key + "\r\n", "\xef\xbb\xbf" + hex_key, " \t" + hex_key}) {
+         {hex_key, hex_key + "\n", hex_key + "\r\n", "0\n" + hex_key.substr(1), " \t" + hex_key}) {
         EXPECT_EQ(parse_key(text), expected);
     }
     for (const std::string& text : {std::string(), hex_key.substr(2), hex_key.substr(1),

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "lib/base/text.hh"
 #include "lib/socks/guard.hh"
 #include "lib/socks/rules.hh"
 #include "lib/socks/users.hh"
@@ -85,8 +86,13 @@ TEST(SocksRules, AMistakeIsAnError) {
               "in the rule `deny port x`: `port` takes a port, or a range such as 8000-8999");
 }
 
+TEST(SocksRules, TheDigestsTextIgnoresLayoutAndAllCaseButAUsers) {
+    EXPECT_EQ(Rules("deny\tto FD00::A\r\nallow  name Example.COM user Ann\rdeny all").text(),
+              "deny to fd00::a\nallow name example.com user Ann\ndeny all\n");
+}
+
 TEST(SocksUsers, OnlyTheWholePasswordOfThatUserIsAccepted) {
-    const Users users("\xef\xbb\xbf# Staff\r\nann:a: b#\r\n\nbob:other");
+    const Users users("# Staff\nann:a: b#\n\nbob:other");
     EXPECT_TRUE(users.accepts({"ann", "a: b#"}));
     EXPECT_TRUE(users.accepts({"bob", "other"}));
     for (const Login& wrong : {Login{"ann", "a: b"}, Login{"ann", "a: b#x"}, Login{"ann", "other"},
@@ -110,23 +116,17 @@ TEST(SocksUsers, AnErrorGivesTheLineAndNotItsText) {
 TEST(SocksUsers, AFileReadsAlikeHoweverItWasSaved) {
     const std::string plain = Users("ann:a b\nbob:c\n").fingerprint();
     for (const auto* text :
-         {"ann:a b\r\nbob:c\r\n", "ann:a b\nbob:c", "ann:a b\n \t\r\nbob:c\n ",
+         {"ann:a b\r\nbob:c\r\n", "ann:a b\rbob:c\r", "ann:a b\nbob:c", "ann:a b\n \t\r\nbob:c\n ",
           "\357\273\277ann:a b\n\357\273\277bob:c\n", "ann:a b\n  # eve:gone\nbob:c\n"}) {
-        EXPECT_EQ(complaint_about<Users>(text), "") << text;
-        EXPECT_EQ(Users(text).fingerprint(), plain) << text;
+        EXPECT_EQ(Users(plain_text(text)).fingerprint(), plain) << text;
     }
 }
 
 TEST(SocksUsers, WhatCannotBeSeenIsAnError) {
-    for (const auto* line : {"ann:x ", "ann:x\t\r\n", " ann:x", "ann :x", "ann: x"}) {
+    for (const auto* line : {"ann:x ", "ann:x\t\n", " ann:x", "ann :x", "ann: x"}) {
         EXPECT_EQ(complaint_about<Users>(line),
                   "line 1 has a space or a tab at the start or end of its name or password");
     }
-    for (const auto* text : {"ann:x\rbob:y\r", "# Staff\rann:x\r"}) {
-        EXPECT_EQ(complaint_about<Users>(text), "line 1 has a CR in it: end lines with LF or CRLF");
-    }
-    EXPECT_EQ(complaint_about<Users>({"\xff\xfez\0:\0x\0", 8}),
-              "it has NUL bytes, as UTF-16 does: save it as UTF-8");
 }
 
 TEST(SocksGuard, CoversTheGroupAndWhatIsNoOtherHost) {

@@ -3,6 +3,7 @@
 
 #include <random>
 
+#include "lib/base/text.hh"
 #include "lib/http/head_reader.hh"
 #include "lib/trods/connection.hh"
 #include "lib/trods/memcached.hh"
@@ -118,8 +119,8 @@ TEST(TrodsObjects, ATableMayComeFromWindows) {
     const std::string hash(32, 'a');
     const auto plain = ObjectTable::parse(fmt::format("pawl-objects 1\n{} 5 7 /a%20b", hash));
     const auto other = ObjectTable::parse(
-        fmt::format("\xef\xbb\xbfpawl-objects 1\r\n# note\r\n\r\n {}\t5 9 /%61%20b \r\n",
-                    std::string(32, 'A')));
+        plain_text(fmt::format("\xef\xbb\xbfpawl-objects 1\r\n# note\r\n\r\n {}\t5 9 /%61%20b \r\n",
+                               std::string(32, 'A'))));
     ASSERT_TRUE(plain.find("/a%20b") != nullptr && other.find("/a b") != nullptr);
     EXPECT_EQ(other.find("/a b")->content, plain.find("/a%20b")->content);
     EXPECT_EQ(other.find("/a b")->size, 5U);

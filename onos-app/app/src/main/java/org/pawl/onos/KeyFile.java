@@ -57,10 +57,15 @@ final class KeyFile {
 
     private static byte[] parse(Path file) throws IOException {
         if (!Files.isRegularFile(file)) {
-            throw new IOException("there is no such file");
+            throw new IOException(
+                    Files.exists(file) ? "it is not a regular file" : "there is no such file");
         }
         try (InputStream in = Files.newInputStream(file)) {
-            return TcpPeers.parseKey(new String(in.readNBytes(LONGEST), StandardCharsets.UTF_8));
+            byte[] saved = in.readNBytes(LONGEST + 1);
+            if (saved.length > LONGEST) {
+                throw new IOException("it is larger than " + LONGEST / 1024 + " KiB");
+            }
+            return TcpPeers.parseKey(new String(saved, StandardCharsets.UTF_8));
         }
     }
 }

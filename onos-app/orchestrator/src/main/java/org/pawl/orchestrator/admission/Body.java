@@ -28,6 +28,10 @@ public final class Body {
                     + " bytes");
         }
         String text = decode(bytes);
+        if (text.indexOf(0) >= 0) {
+            throw Rejection.invalid("invalid JSON: the body has a NUL, as UTF-32 does, or UTF-16 "
+                    + "with no byte-order mark: send it as UTF-8");
+        }
         try {
             scan(text);
             return MAPPER.readTree(text);

@@ -35,7 +35,11 @@ public final class TcpPeers implements Peers, AutoCloseable {
 
     /** Takes a key file's text. Throws IllegalArgumentException if it is not 64 hex digits. */
     public static byte[] parseKey(String text) {
-        String digits = text.replaceAll("^\\uFEFF|\\s", "");
+        if (text.indexOf(0) >= 0) {
+            throw new IllegalArgumentException(
+                    "it has a NUL byte, so it is UTF-16 or binary, and not UTF-8");
+        }
+        String digits = text.replaceAll("(?m)^\\uFEFF|\\s", "");
         if (!digits.matches("\\p{XDigit}{64}")) {
             throw new IllegalArgumentException("a key file holds 64 hex digits");
         }
