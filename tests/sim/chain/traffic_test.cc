@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "tests/sim/chain/chain.hh"
+#include "tests/sim/environment.hh"
 
 namespace pawl::sim::chain {
 namespace {
@@ -261,31 +262,63 @@ TEST(ChainTraffic, HeavyLossCostsOnlyThePacketsThatItHits) {
     EXPECT_LE(world.counter("logs_resent"), world.counter("logs_replicated") * 6 / 10);
 }
 
-// For 300 ms, at three times the rate of the slowest node, whose queue then drops logs too.
-// Returns the packets released meanwhile, as a percentage of the frames which that node can take.
-uint64_t goodput_in_overload(std::vector<unsigned> threads, unsigned reply_percent) {
-    Chain chain({.shape = {3, 1},
+// Packets released, as a percentage of the frames which the slowest node can take.
+struct Goodput {
+    uint64_t onset;
+    uint64_t sustained;
+};
+
+// Twice 300 ms, at three times the rate of that node, whose queue then drops logs too. At the onset
+// it also drops the probes that would tell the edges to hold back, so the logs fill up first.
+Goodput goodput_in_overload(uint64_t seed, std::vector<unsigned> threads, unsigned reply_percent) {
+    Chain chain({.seed = seed,
+                 .shape = {3, 1},
                  .workload = {.keys = 100},
                  .threads = std::move(threads),
                  .buffer_size = 16384,
                  .frame_cost = 20us});
     World& world = chain.world;
     chain.start();
-    for (int round = 0; round < 300; ++round) {
-        offer_evenly(world, 150, 6us, reply_percent);
-        world.run_for(1ms);
-    }
-    const uint64_t released = world.tally.released;
+    const auto overload = [&]() -> uint64_t {
+        const uint64_t before = world.tally.released;
+        for (int round = 0; round < 300; ++round) {
+            offer_evenly(world, 150, 6us, reply_percent);
+            world.run_for(1ms);
+        }
+        return (world.tally.released - before) * 100 / (300ms / world.setup.frame_cost);
+    };
+    const Goodput goodput{overload(), overload()};
     expect_agreement(chain);
-    EXPECT_GT(world.tally.overruns, 10000U);
-    EXPECT_GT(world.counter("logs_resent"), 5000U);
-    EXPECT_LE(world.counter("logs_refused"), world.counter("logs_replicated") / 4);
-    return released * 100 / (300ms / world.setup.frame_cost);
+    EXPECT_GT(world.tally.overruns, 20000U);
+    EXPECT_GT(world.counter("logs_resent"), 10000U);
+    EXPECT_LE(world.counter("logs_refused"), world.counter("logs_replicated") / 5);
+    return goodput;
 }
 
 TEST(ChainTraffic, OverloadCausesNoCollapseAndNoStormOfDuplicates) {
-    EXPECT_GE(goodput_in_overload({3, 3, 1}, 0), 70U);
-    EXPECT_GE(goodput_in_overload({1, 1, 3}, 50), 40U);
+    constexpr uint64_t seeds = 6;
+    const uint64_t first = from_environment("PAWL_SEED", 1);
+    Goodput total{};
+    for (uint64_t seed = first; seed < first + seeds; ++seed) {
+        SCOPED_TRACE(fmt::format("seed {}", seed));
+        const Goodput goodput = goodput_in_overload(seed, {1, 1, 3}, 50);
+        EXPECT_GE(goodput.sustained, 45U);
+        total.onset += goodput.onset;
+        total.sustained += goodput.sustained;
+    }
+    // Over many seeds these are 38 and 59. If the edges never refused a packet, 20 and 43.
+    EXPECT_GE(total.onset / seeds, 25U);
+    EXPECT_GE(total.sustained / seeds, 52U);
+}
+
+TEST(ChainTraffic, OverloadInOneDirectionKeepsTheSlowestNodeUseful) {
+    const uint64_t first = from_environment("PAWL_SEED", 1);
+    for (uint64_t seed = first; seed < first + 3; ++seed) {
+        SCOPED_TRACE(fmt::format("seed {}", seed));
+        const Goodput goodput = goodput_in_overload(seed, {3, 3, 1}, 0);
+        EXPECT_GE(goodput.onset, 70U);
+        EXPECT_GE(goodput.sustained, 80U);
+    }
 }
 
 void mutate(Packet& frame, Random& random) {
