@@ -107,13 +107,16 @@ def test_it_fails_on_a_leak(pawl_lab, tmp_path):
         assert soak.wait() == 1
 
 
-def test_a_long_run_shows_a_slow_leak_but_not_tables_that_fill():
+def test_a_long_run_shows_a_slow_leak_but_not_tables_that_fill_or_one_stall():
     def check(kib, files=(9,) * 400):
-        memory.Footprint("node", 0, memory.allowed_kib(1200), list(kib), list(files)).check()
+        memory.Footprint("node", 0, 1200, list(kib), list(files)).check()
 
     check(min(100 * sample, 10_000) for sample in range(400))
+    check([9000] * 250 + [13_000] * 150)
     with pytest.raises(LabError, match="not flat"):
-        check(12 * sample for sample in range(400))
+        check([9000] * 250 + [30_000] * 150)
+    with pytest.raises(LabError, match="not flat"):
+        check(9 * sample for sample in range(400))
     with pytest.raises(LabError, match="not flat"):
         check([5000] * 400, (sample // 20 for sample in range(400)))
 

@@ -13,7 +13,7 @@ from ..lab import Lab
 from ..settings import Settings
 from . import faults
 from .faults import Fault
-from .memory import Footprint, allowed_kib
+from .memory import Footprint
 from .sites import SITES, Site
 from .workload import Workload
 
@@ -24,8 +24,7 @@ class Soak:
         self._began = time.monotonic()
         self._struck: Counter[str] = Counter()
         self._footprints = [
-            Footprint(name, site.lab.process(name).pid, allowed_kib(seconds))
-            for name in site.survivors()
+            Footprint(name, site.lab.process(name).pid, seconds) for name in site.survivors()
         ]
 
     def run(self, seed: int) -> None:
