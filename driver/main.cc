@@ -40,12 +40,23 @@ class StopSignals {
     static inline std::atomic<Scheduler*> target_;
 };
 
+// A misspelt setting would leave its default in force. The command line is silent, as Click's is.
+void warn_of_unused_settings(const Pipeline& pipeline, const Options& options) {
+    for (const std::string& name : pipeline.unused_overrides) {
+        const auto file = options.variable_files.find(name);
+        if (file == options.variable_files.end()) continue;
+        click_chatter("%s: warning: the pipeline does not use %s", file->second.c_str(),
+                      name.c_str());
+    }
+}
+
 Pipeline load_pipeline(const Options& options) {
     const std::string path = options.file.value_or("-");
     Pipeline pipeline =
         options.expression
             ? compile(*options.expression, "config", options.variables)
             : compile(read_source(path, "pawl"), path == "-" ? "<stdin>" : path, options.variables);
+    warn_of_unused_settings(pipeline, options);
     int count = 0;
     const auto add_socket = [&](const char* flag, const char* type, const std::string& address) {
         const std::string suffix = count++ ? "@" + std::to_string(count) : "";

@@ -62,13 +62,18 @@ void set_source(Options& options, std::optional<std::string>& source, const std:
     source = value;
 }
 
-void take_operand(Options& options, const std::string& operand) {
+std::optional<std::string> variable_set_by(const std::string& operand) {
     const size_t end = skip_word(operand, 0);
-    if (end > 0 && operand[end] == '=') {
+    if (end == 0 || operand[end] != '=') return std::nullopt;
+    return operand.substr(0, end);
+}
+
+void take_operand(Options& options, const std::string& operand) {
+    if (const auto name = variable_set_by(operand)) {
         // Of a final CRLF, in a script or in $(cat FILE), the shell takes away only the LF.
-        std::string value = operand.substr(end + 1);
+        std::string value = operand.substr(name->size() + 1);
         if (value.ends_with('\r')) value.pop_back();
-        options.variables[operand.substr(0, end)] = plain_text(value);
+        options.variables[*name] = plain_text(value);
     } else {
         set_source(options, options.file, operand);
     }
@@ -123,7 +128,9 @@ void take_arguments_file(Options& options, const std::string& path) {
     std::istringstream text(normalize_source(read_source(path, "pawl"), path));
     std::vector<std::string> words = {"pawl"};
     for (std::string line; std::getline(text >> std::ws, line);) {
-        if (line[0] != '#') words.push_back(line.substr(0, line.find_last_not_of(" \t") + 1));
+        if (line[0] == '#') continue;
+        words.push_back(line.substr(0, line.find_last_not_of(" \t") + 1));
+        if (const auto name = variable_set_by(line)) options.variable_files[*name] = path;
     }
     std::vector<char*> argv(words.size() + 1);
     std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });

@@ -13,6 +13,7 @@ struct Options {
     std::optional<std::string> file;
     std::optional<std::string> expression;
     Variables variables;
+    Variables variable_files;  // For each that a file of arguments has set, that file.
     std::vector<std::string> unix_sockets;
     std::vector<std::string> ports;
     std::vector<std::string> handlers;

@@ -77,6 +77,9 @@ class Flattener {
         instantiate(program.top, "", globals, 0);
 
         Pipeline pipeline;
+        for (const auto& [name, value] : overrides) {
+            if (!globals.was_read(name)) pipeline.unused_overrides.push_back(name);
+        }
         std::vector<int> numbers(nodes_.size(), -1);
         for (size_t i = 0; i < nodes_.size(); ++i) {
             const Node& node = nodes_[i];

@@ -36,6 +36,7 @@ struct Pipeline {
     std::vector<std::string> packages;
     std::vector<Declaration> elements;
     std::vector<Connection> connections;
+    std::vector<std::string> unused_overrides;
 };
 
 class PipelineError : public std::runtime_error {

@@ -65,7 +65,10 @@ Environment::Environment(const Environment& user, size_t depth)
 }
 
 const std::string* Environment::find(const std::string& name) const {
-    if (const auto found = values_.find(name); found != values_.end()) return &found->second;
+    if (const auto found = values_.find(name); found != values_.end()) {
+        read_.insert(name);
+        return &found->second;
+    }
     return parent_ ? parent_->find(name) : nullptr;
 }
 

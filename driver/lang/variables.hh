@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 
 #include "driver/lang/pipeline.hh"
 
@@ -24,6 +25,8 @@ class Environment {
 
     void define(const std::string& name, std::string value) { values_[name] = std::move(value); }
     std::string expand(const std::string& text, int depth = 0) const;
+    // Whether an expansion has read this one of its own variables.
+    bool was_read(const std::string& name) const { return read_.contains(name); }
 
   private:
     const std::string* find(const std::string& name) const;
@@ -33,6 +36,7 @@ class Environment {
     const Environment* parent_ = nullptr;
     size_t depth_ = 0;
     Variables values_;
+    mutable std::set<std::string> read_;
 };
 
 }  // namespace pawl::driver

@@ -135,7 +135,7 @@ class Machine(guest.Guest):
         return output.strip()
 
     def unit(self, name, property):
-        return self.run("systemctl", "show", "--value", "--property", property, name).strip()
+        return self.sh(f"systemctl show --value --property {property} {name}")
 
     def capabilities(self, pid):
         """The numbers of those that are in effect."""

@@ -123,6 +123,14 @@ def test_a_bad_file_of_arguments(pawl, text, cause):
     assert cause in done.stderr
 
 
+def test_a_misspelt_setting_draws_a_warning(pawl):
+    pipeline = paths.pipeline("hatcp/proxy.click")
+    (pawl.directory / "node.conf").write_text(f"{pipeline}\nPORT=81\nGATEWY=10.77.0.254\n")
+    done = pawl.run("--check", "OTHER=1", "--arguments", "node.conf")
+    assert done.returncode == 0
+    assert done.stderr == "node.conf: warning: the pipeline does not use GATEWY\n"
+
+
 def test_keygen_makes_a_private_file_and_keeps_an_old_one(tmp_path):
     key = tmp_path / "key"
     assert pawlctl("keygen", key) == ""

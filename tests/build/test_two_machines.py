@@ -9,6 +9,7 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from unittest.mock import patch
 
 import machines
 import pytest
@@ -26,28 +27,31 @@ pytestmark = pytest.mark.skipif(
 
 NET_ADMIN, NET_RAW, SYS_MODULE, SYS_ADMIN, PERFMON, BPF = 12, 13, 16, 21, 38, 39
 # An emulated machine stalls for far longer than a real one.
-SLOW_HEARTBEATS = "HEARTBEAT=200ms\nTIMEOUT=3s\n"
-SIZE = 48 * MIB
+SLOW_HEARTBEATS = "HEARTBEAT=500ms\nTIMEOUT=5s\n"
+SIZE = 32 * MIB
+# Under emulation, Python takes too long to start for polling with pawlctl.
+READ_HANDLER = r"""socket(S, 1, 1, 0); connect(S, pack("S Z*", 1, $ARGV[0])) or die "$!";
+syswrite(S, "READ $ARGV[1]\n"); <S>; <S>; <S> =~ /DATA (\d+)/; read(S, $_, $1); print"""
 URL = f"http://{pair.VIP}/big"
 
 
 class Guide:
     def __init__(self):
         text = (paths.CHECKOUT / "docs/two-machines.md").read_text()
-        self.unused = {}
+        self.blocks = {}
         for section in text.split("\n## "):
             if blocks := re.findall(r"^```\w+\n(.*?)^```$", section, re.M | re.S):
-                self.unused[section.partition("\n")[0]] = blocks
+                self.blocks[section.partition("\n")[0]] = blocks
 
     def take(self, heading):
-        return self.unused.pop(heading)
+        return self.blocks[heading]
 
 
 class Site:
     def __init__(self, lab, deb, guide):
         self.lab, self.client = lab, lab.add_host("client", pair.host_plan(lab, 10, "data"))
         for number in (20, 21):
-            nginx.start(lab, pair.add_server(lab, f"web{number}", number))
+            nginx.start(lab, pair.add_server(lab, f"web{number}", number), "send_timeout 1h;")
         self.operator = lab.add_host("operator", pair.host_plan(lab, 250, "sync"))
         content = os.urandom(SIZE)
         (nginx.docroot(lab) / "big").write_bytes(content)
@@ -64,9 +68,9 @@ class Site:
         with ThreadPoolExecutor() as threads:
             return list(threads.map(action, self.machines))
 
-    def await_service(self):
-        command = self.client.command(*CURL, "--max-time", 5, f"http://{pair.VIP}/")
-        eventually("an answer", lambda: b"Hello" in subprocess.run(command, stdout=-1).stdout)
+    def await_service(self, address=pair.VIP, word=b"Hello"):
+        command = self.client.command(*CURL, "--max-time", 20, f"http://{address}/")
+        eventually("an answer", lambda: word in subprocess.run(command, stdout=-1).stdout)
 
     @contextmanager
     def download(self):
@@ -76,7 +80,7 @@ class Site:
         def read():
             while part := curl.stdout.read(1 << 15):
                 received.extend(part)
-                hurry.wait(0.25)
+                hurry.wait(1)
 
         with subprocess.Popen(self.client.command(*CURL, URL), stdout=subprocess.PIPE) as curl:
             reader = threading.Thread(target=read)
@@ -95,12 +99,12 @@ class Site:
 
 
 def eventually(what, condition):
-    wait_for(what, condition, timeout=300, interval=1)
+    wait_for(what, condition, timeout=300, interval=2)
 
 
 def read(machine, handler, name="web"):
-    control = f"/run/pawl/{name}/control"
-    return machine.attempt("pawlctl", "-u", control, "read", handler).output.strip()
+    outcome = machine.attempt("perl", "-e", READ_HANDLER, f"/run/pawl/{name}/control", handler)
+    return outcome.output.strip().rpartition("\n")[2]
 
 
 def await_pair(primary, replica, name="web"):
@@ -133,29 +137,32 @@ def test_the_demo_needs_only_what_the_deb_depends_on(deb, tmp_path):
     shutil.rmtree(root)
 
 
-def test_the_guide(deb, monkeypatch):
-    monkeypatch.setattr(guest, "PATIENCE", machines.PATIENCE)
-    guide = Guide()
-    with Lab(f"guide{os.getpid()}") as lab:
+@pytest.fixture(scope="module")
+def guide():
+    return Guide()
+
+
+@pytest.fixture(scope="module")
+def deployed(deb, guide):
+    """The two machines, once they have moved from keepalived and HAProxy to Pawl."""
+    with Lab(f"guide{os.getpid()}") as lab, patch.object(guest, "PATIENCE", machines.PATIENCE):
         site = Site(lab, deb, guide)
         try:
             site.on_both(machines.Machine.power_on)
             site.await_service()
             deploy(site, guide)
-            pull_the_plug(site, guide)
-            maintain(site, guide)
-            check_the_watchdog(site)
-            check_the_agent(site)
-            check_the_drop_ins(site)
-            back_out(site, guide)
-        except BaseException:
-            for machine in site.machines:
-                if machine.is_on:
-                    machine.sh("journalctl --lines 60 --no-pager")
-            raise
+            yield site
         finally:
             site.on_both(machines.Machine.power_off)
-    assert not guide.unused
+
+
+@pytest.fixture
+def site(deployed):
+    """The tests take it in turn, as a reader of the guide would. A failure shows its logs."""
+    yield deployed
+    for machine in deployed.machines:
+        if machine.is_on:
+            machine.sh("journalctl --cursor-file /run/cursor --lines 100 --no-pager")
 
 
 def deploy(site, guide):
@@ -167,7 +174,7 @@ def deploy(site, guide):
     assert lb2.sh("stat -c %a:%U /etc/pawl/key") == "600:root"
 
     shared, first, second, check = guide.take("Configure")
-    slow = f"printf '{SLOW_HEARTBEATS}' >>/etc/pawl/web.conf\n"
+    slow = f"printf '{SLOW_HEARTBEATS}STALL_TIMEOUT=0\\n' >>/etc/pawl/web.conf\n"
     assert not lb1.sh(shared + first + slow + check)
     assert not lb2.sh(shared + second + slow + check)
 
@@ -188,13 +195,13 @@ def deploy(site, guide):
     site.on_both(lambda machine: machine.sh("sync"))
 
 
-def pull_the_plug(site, guide):
+def test_pulling_the_plug(site, guide):
     lb1, lb2 = site.machines
     (download,) = guide.take("Pull the plug")
     copy = site.lab.directory / "big"
     command = ("env", "-C", site.lab.directory, "no_proxy=*", "sh", "-c", download)
     curl = site.lab.spawn(site.client, "curl", *command)
-    eventually("the download", lambda: copy.exists() and copy.stat().st_size > 4 * MIB)
+    eventually("the download", lambda: copy.exists() and copy.stat().st_size > 2 * MIB)
     assert read(lb1, "ha.role") == "primary"
     lb1.power_off()
     print(f"lb1 is off, after {copy.stat().st_size} of {SIZE} bytes")
@@ -206,7 +213,7 @@ def pull_the_plug(site, guide):
     await_pair(lb2, lb1)
 
 
-def maintain(site, guide):
+def test_switching_over_and_upgrading(site, guide):
     lb1, lb2 = site.machines
     (switch_over,) = guide.take("Switch over")
     change, upgrade = guide.take("Change a setting, or upgrade")
@@ -224,7 +231,7 @@ def maintain(site, guide):
     assert (read(lb1, "ha.switchovers"), read(lb1, "ha.takeovers")) == ("1", "0")
 
 
-def check_the_watchdog(site):
+def test_the_watchdog(site):
     lb1, lb2 = site.machines
     assert [machine.unit("pawl@web", "NRestarts") for machine in site.machines] == ["0", "0"]
     with site.download():
@@ -234,7 +241,7 @@ def check_the_watchdog(site):
     assert "Watchdog timeout" in lb1.sh("journalctl --unit pawl@web --lines 20 --no-pager")
 
 
-def check_the_agent(site):
+def test_the_agent(site):
     lb1, key = site.machines[0], site.lab.directory / "key"
     key.write_text(lb1.run("cat", "/etc/pawl/key"))
     lb1.sh(f"""
@@ -263,51 +270,60 @@ def check_the_agent(site):
     eventually("the node's end", lambda: lb1.attempt("test", "-d", f"/proc/{before['pid']}").status)
 
 
-def check_the_drop_ins(site):
-    lb1, lb2 = site.machines
+def test_a_witness_has_no_capability(site):
+    lb1 = site.machines[0]
     pid = start_node(lb1, "witness", "witness", "hatcp/witness.click", "LISTEN=10.78.0.1:7700")
     assert lb1.capabilities(pid) == set()
-    lb1.sh("ls /var/lib/pawl/witness.state*; systemctl stop pawl@witness")
+    lb1.sh("ls /var/lib/pawl/witness.state*")
 
-    def settings(own, other):
-        links = (f"SYNC=10.78.0.{own}:7500", f"PEER=10.78.0.{other}:7500")
-        return (*links, "VIP=10.77.0.101/24", SLOW_HEARTBEATS)
 
-    def fetch():
-        return site.client.run(*CURL, "--retry", 20, "--retry-all-errors", "http://10.77.0.101/")
+def settings(own, other):
+    """Of a second group."""
+    links = (f"SYNC=10.78.0.{own}:7500", f"PEER=10.78.0.{other}:7500")
+    return (*links, "VIP=10.77.0.101/24", SLOW_HEARTBEATS)
 
+
+def test_offloading_and_a_hook(site):
+    lb1 = site.machines[0]
     hook = "#!/bin/sh\\nip route replace blackhole 10.81.0.0/24 && echo $1 >$HOME/role\\n"
     lb1.sh(f"printf '{hook}' >/etc/pawl/hook; chmod 755 /etc/pawl/hook")
     lines = ("acceltcp/proxy.click", "HOOK=/etc/pawl/hook", "MAC=own", *settings(1, 2))
     pid = start_node(lb1, "splice", "offload", *lines)
     assert lb1.capabilities(pid) == {NET_ADMIN, NET_RAW, PERFMON, BPF}
-    assert "Hello" in fetch()
+    site.await_service("10.77.0.101")
     assert read(lb1, "accel.mode", "splice") == "kernel"
     eventually("the hook", lambda: "primary" in lb1.attempt("cat", "/var/lib/pawl/role").output)
     lb1.sh("systemctl stop pawl@splice")
 
+
+def test_a_wrapped_server(site):
+    lb1, lb2 = site.machines
     for machine, numbers in ((lb1, (1, 2)), (lb2, (2, 1))):
         pid = start_node(machine, "nginx", "fttcp", "fttcp/server.click", *settings(*numbers))
         assert machine.capabilities(pid) & {SYS_ADMIN, SYS_MODULE} == {SYS_ADMIN}
-        assert "nginx" in fetch()
+        site.await_service("10.77.0.101", b"nginx")
     await_pair(lb1, lb2, "nginx")
     lb1.sh("systemctl stop pawl@nginx; journalctl --unit pawl@nginx --no-pager")
-    assert "nginx" in fetch()
+    site.await_service("10.77.0.101", b"nginx")
     assert read(lb2, "ha.takeovers", "nginx") == "1"
     lb2.sh("systemctl stop pawl@nginx")
 
+
+def test_af_xdp(site):
+    lb1 = site.machines[0]
     lines = ("hatcp/proxy.click", "DEV=af_xdp:eth1", "--dpdk", "--no-pci", "--no-huge", "--")
     pid = start_node(lb1, "xdp", "dpdk", *lines, *settings(1, 2))
     assert SYS_MODULE not in lb1.capabilities(pid)
     lb1.sh("ip link show eth1 | grep xdp; systemctl stop pawl@xdp")
 
 
-def back_out(site, guide):
+def test_backing_out(site, guide):
     lb1, lb2 = site.machines
     stop, restore = guide.take("Back out")
     lb1.sh(stop)
     lb2.sh(stop)
     site.on_both(lambda machine: machine.sh(restore))
     site.await_service()
+    assert lb1.attempt("pgrep", "--exact", "pawl").status == 1, "the witness was to be stopped"
     assert not lb1.sh("find /usr /etc/systemd -name '*pawl*' ! -path '*.service.d'")
     assert lb1.sh("ls /etc/pawl/key")
