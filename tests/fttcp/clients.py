@@ -410,6 +410,8 @@ class Smb(Client):
 
     def start(self, share, command):
         options = ("-s", self.rig.lab.directory / "smbclient.conf", "-b", self.STEP, "-t", 60)
+        # Or a slow handshake makes it try port 139 too, which is refused with a RST.
+        options += ("-p", 445)
         words = ("smbclient", f"//{self.rig.service[0]}/{share}", "-U%", "-E", *options)
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         self.process = subprocess.Popen(self.rig.client.command(*words, "-c", command), **pipes)

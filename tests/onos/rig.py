@@ -150,6 +150,12 @@ class Rig:
         wait_for("an event", lambda: self.site.events(chain, known))
         events += self.site.events(chain, known)
 
+    def all_spares(self):
+        """Once ONOS lists every other host."""
+        others = set(self.lab.nodes()) - set(self.site.ring())
+        status = self.site.wait_status("to list its spares", lambda now: {*now["spares"]} == others)
+        return status["spares"]
+
     # Breaking.
 
     def power_off(self, *positions):

@@ -94,7 +94,7 @@ def test_a_paused_node_is_fenced(rig, site):
 
 def test_the_new_node_dies_during_the_recovery(rig, site):
     load = rig.start()
-    spares = site.status()["spares"]
+    spares = rig.all_spares()
     with rig.disturbing(load):
         with rig.holding_recoveries() as wait_fetching:
             (dead,) = rig.power_off(2)
@@ -119,7 +119,7 @@ def test_a_source_dies_during_the_recovery(rig, site):
 
 def test_with_no_spare_the_chain_waits_for_one(rig, site):
     load = rig.start()
-    spares = site.status()["spares"]
+    spares = rig.all_spares()
     for spare in spares:
         rig.lab.kill(spare)
     with rig.disturbing(load):
