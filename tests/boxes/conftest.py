@@ -68,9 +68,11 @@ class Installed(Runner):
 def installation(request, tmp_path_factory):
     """Pawl installed for `pawl`, and then for each Click. It is moved, which it must survive."""
     top, click = tmp_path_factory.mktemp("installed"), request.param
-    build = build_package(click).directory if click else paths.build()
-    target = "install-package" if click else "install"
-    run_in(build, "make", target, f"DESTDIR={top}", "prefix=/first")
+    places = f"DESTDIR={top}", "prefix=/first"
+    if click:
+        build_package(click).make("install-package", *places)
+    else:
+        run_in(paths.build(), "make", "install", *places)
     prefix = (top / "first").rename(top / "moved")
     return Installation(prefix, click / "bin/click" if click else prefix / "bin/pawl", top)
 

@@ -13,6 +13,8 @@ import pytest
 
 from pawl_lab import paths
 
+SANITIZERS = "--enable-sanitizers"
+
 
 @dataclass(frozen=True)
 class ClickPackage:
@@ -23,6 +25,14 @@ class ClickPackage:
     def environment(self):
         # The final colon keeps the installation's own directories on the path.
         return {"CLICKPATH": f"{self.directory}:"}
+
+    def make(self, *words):
+        """The library is the same on every host, so the main build's objects serve if they can."""
+        options = _main_options()
+        if options is not None and not any(o.startswith(SANITIZERS) for o in options):
+            run_in(paths.build(), "make", "libpawl.a")
+            words = (*words, "lib_objects=$(lib_sources:%.cc=../obj/%.o)")
+        run_in(self.directory, "make", *words)
 
     @property
     def command(self):
@@ -57,12 +67,16 @@ def build_driver_package(source, directory):
     run_in(directory, *compiler, *flags, source, f"-o{source.stem}.pawl.so")
 
 
-def _compiler_options():
-    """What the main build was configured with, less what a Click package cannot use."""
+def _main_options():
+    """What the main build was configured with, or None if it was configured elsewhere."""
     if not (paths.build() / "config.status").exists():
-        return []
-    options = shlex.split(run_in(paths.build(), "./config.status", "--config"))
-    return [o for o in options if not o.startswith(("--enable-sanitizers", "--with-click"))]
+        return None
+    return shlex.split(run_in(paths.build(), "./config.status", "--config"))
+
+
+def _compiler_options():
+    """The main build's, less what a Click package cannot use."""
+    return [o for o in _main_options() or () if not o.startswith((SANITIZERS, "--with-click"))]
 
 
 @functools.cache
@@ -70,13 +84,14 @@ def build_package(prefix):
     digest = hashlib.sha256(bytes(prefix)).hexdigest()[:8]
     directory = paths.build() / f"package-{prefix.name}-{digest}"
     directory.mkdir(parents=True, exist_ok=True)
+    package = ClickPackage(prefix, directory)
     with (directory / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (directory / "Makefile").exists():
             configure = os.path.relpath(paths.CHECKOUT / "configure", directory.resolve())
             run_in(directory, configure, *_compiler_options(), f"--with-click={prefix}")
-        run_in(directory, "make", f"-j{os.environ.get('JOBS', os.cpu_count())}", "package")
-    return ClickPackage(prefix, directory)
+        package.make(f"-j{os.environ.get('JOBS', os.cpu_count())}", "package")
+    return package
 
 
 @pytest.fixture(scope="session", params=prefix_params())
