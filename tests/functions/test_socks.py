@@ -39,13 +39,21 @@ def fetched_page(stream, source=pair.VIP):
     return stream.read().decode().endswith(PAGE)
 
 
-def test_curl_and_wrk_across_power_offs_and_a_rejoin(make_socks):
-    rig = make_socks()
+def survive_under_curl_and_wrk(rig):
     curl_and_wrk_survive(
         rig,
         curl=lambda scheme, path: rig.curl(f"{scheme}://{socks.SERVER_NAME}/{path}"),
         wrapper=socks.through_proxy(rig.lab, USER, PASSWORD),
     )
+
+
+def test_curl_and_wrk_across_power_offs_and_a_rejoin(make_socks):
+    survive_under_curl_and_wrk(make_socks())
+
+
+def test_the_same_on_real_click(make_socks, click_package):
+    rig = make_socks(CLICK=click_package.prefix, CLICKPATH=click_package.directory)
+    survive_under_curl_and_wrk(rig)
 
 
 def survive_power_off_during_lookup(rig):
