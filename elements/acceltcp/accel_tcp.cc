@@ -164,30 +164,14 @@ pawl::Metrics AccelTCP::gauges() const {
 void AccelTCP::report(pawl::Exposition& out) {
     if (is_off()) return;
     out.counters("acceltcp", counters(), pawl::acceltcp::metric_help());
-    for (const auto& [name, value] : gauges()) {
-        const auto helps = pawl::acceltcp::metric_help();
-        out.gauge("acceltcp_" + std::string(name),
-                  std::ranges::find(helps, name, &pawl::Exposition::Help::counter)->text, value);
-    }
+    out.gauges("acceltcp", gauges(), pawl::acceltcp::metric_help());
 }
 
 void AccelTCP::add_handlers() {
-    int index = 0;
-    for (const pawl::Metrics& values : {counters(), gauges()}) {
-        for (const pawl::Metric& value : values) {
-            add_read_handler(click_string(value.name), read_value, index++);
-        }
-    }
+    add_value_handlers<&AccelTCP::counters>(this);
+    add_value_handlers<&AccelTCP::gauges>(this);
     add_read_handler("mode", read_mode, 0);
     add_metrics_handlers(this);
-}
-
-String AccelTCP::read_value(Element* element, void* which) {
-    const auto* self = static_cast<AccelTCP*>(element);
-    const auto index = reinterpret_cast<uintptr_t>(which);
-    const pawl::Metrics values = self->counters();
-    return String(index < values.size() ? values[index].value
-                                        : self->gauges()[index - values.size()].value);
 }
 
 String AccelTCP::read_mode(Element* element, void*) {

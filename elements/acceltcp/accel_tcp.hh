@@ -178,7 +178,6 @@ class AccelTCP final : public Element, public MetricSource {
     pawl::acceltcp::Totals totals() const;
     pawl::Metrics counters() const;
     pawl::Metrics gauges() const;
-    static String read_value(Element* element, void* which);
     static String read_mode(Element* element, void*);
 
     HATCP* stack_ = nullptr;

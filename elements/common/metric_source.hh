@@ -7,6 +7,7 @@
 
 #include "elements/common/pawl_args.hh"
 #include "lib/base/exposition.hh"
+#include "lib/base/readings.hh"
 
 CLICK_DECLS
 
@@ -38,6 +39,19 @@ class MetricSource {
         int index = 0;
         for (const auto& each : (self->*list)()) {
             self->add_read_handler(click_string(each.name), +read, index++);
+        }
+    }
+
+    // Adds a read handler for each reading, which must outlive the element. `Read` is a lambda
+    // without captures that takes the element and a reading, and applies that under the right lock.
+    template <class Self, class Source, class Read>
+    static void add_reading_handlers(Self* self, const pawl::Readings<Source>& readings, Read) {
+        const auto read = [](Element* element, void* reading) {
+            return click_string(Read()(*static_cast<Self*>(element),
+                                       *static_cast<const pawl::Reading<Source>*>(reading)));
+        };
+        for (const pawl::Reading<Source>& reading : readings) {
+            self->add_read_handler(click_string(reading.name), +read, &reading);
         }
     }
 };

@@ -248,34 +248,21 @@ bool FTCNode::run_task(Task*) {
 }
 
 void FTCNode::add_handlers() {
-    const auto& readings = pawl::ftc::readings();
-    for (size_t i = 0; i < readings.size(); ++i) {
-        add_read_handler(click_string(readings[i].name), read_handler, static_cast<int>(i));
-    }
-    int index = 0;
-    pawl::ftc::control::ServerCounters().each([&](const char* counter, uint64_t) {
-        add_read_handler(counter, read_control_counter, index++);
+    add_reading_handlers(this, pawl::ftc::readings(), [](FTCNode& self, const auto& reading) {
+        return self.node_ ? reading.read({*self.node_, steady_now(), self.control_counters()}) : "";
     });
+    add_value_handlers<&FTCNode::control_counters>(this);
     add_metrics_handlers(this);
 }
 
+pawl::Metrics FTCNode::control_counters() const {
+    return control_ ? control_->metrics() : pawl::values_of(pawl::ftc::control::ServerCounters());
+}
+
 void FTCNode::report(pawl::Exposition& out) {
-    if (!node_ || !control_) return;
-    pawl::ftc::report_node(*node_, steady_now(), out);
-    out.counters("ftc", control_->metrics(), pawl::ftc::control::ServerCounters::helps);
-}
-
-String FTCNode::read_control_counter(Element* element, void* which) {
-    const auto& control = static_cast<FTCNode*>(element)->control_;
-    if (!control) return {};
-    return String(control->metrics()[reinterpret_cast<uintptr_t>(which)].value);
-}
-
-String FTCNode::read_handler(Element* element, void* which) {
-    auto& node = static_cast<FTCNode*>(element)->node_;
-    if (!node) return {};
-    const auto& reading = pawl::ftc::readings()[reinterpret_cast<uintptr_t>(which)];
-    return click_string(reading.read(*node, steady_now()));
+    if (!node_) return;
+    pawl::ftc::report_node({*node_, steady_now(), {}}, out);
+    out.counters("ftc", control_counters(), pawl::ftc::control::ServerCounters::helps);
 }
 
 CLICK_ENDDECLS

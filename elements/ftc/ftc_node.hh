@@ -89,6 +89,10 @@ C<spare>, C<fenced>, C<fetching>, C<ready> or C<running>.
 
 Whether the whole ring is answering, and FAILURES is above 0.
 
+=h degraded read-only
+
+Whether it is neither a spare nor protected.
+
 =h position read-only
 
 From 0. Empty for a spare.
@@ -267,8 +271,7 @@ class FTCNode final : public PawlElement, public EtherAddressOwner, public Metri
     void send_on(pawl::ftc::Worker& worker, std::vector<Departure>& departures, RingOutput& ring);
     void schedule_if_due(pawl::Time now);
     unsigned served_sides(pawl::Time now) const;
-    static String read_handler(Element* element, void* which);
-    static String read_control_counter(Element* element, void* which);
+    pawl::Metrics control_counters() const;
 
     FTCNodeSettings settings_;
     std::array<FTCEdge*, 2> edges_{};

@@ -179,7 +179,6 @@ class FTTCP final : public Element, public MetricSource {
 
     // In fttcp_handlers.cc.
     pawl::fttcp::Report lane_report() const;
-    static String read_value(Element* element, void* which);
     static String read_pid(Element* element, void*);
     static int write_signal(const String& text, Element* element, void*, ErrorHandler* errh);
 

@@ -37,18 +37,12 @@ void FTTCP::report(pawl::Exposition& out) {
 }
 
 void FTTCP::add_handlers() {
-    int index = 0;
-    for (const auto& [name, value] : pawl::fttcp::Report().readings()) {
-        add_read_handler(click_string(name), read_value, index++);
-    }
+    add_reading_handlers(
+        this, pawl::fttcp::Report::readings(),
+        [](const FTTCP& self, const auto& reading) { return reading.read(self.lane_report()); });
     add_read_handler("pid", read_pid, 0);
     add_write_handler("signal", write_signal, 0);
     add_metrics_handlers(this);
-}
-
-String FTTCP::read_value(Element* element, void* which) {
-    const auto readings = static_cast<FTTCP*>(element)->lane_report().readings();
-    return click_string(readings[reinterpret_cast<uintptr_t>(which)].second);
 }
 
 String FTTCP::read_pid(Element* element, void*) {

@@ -210,6 +210,10 @@ C<primary>, C<replica> (only once it is in sync) or C<joining>.
 
 Whether the connections would survive the loss of any one node.
 
+=h degraded read-only
+
+Whether it is the primary, and not protected.
+
 =h serving read-only
 
 Whether this node answers for the virtual address. A primary does not while its data link is down,
@@ -470,9 +474,7 @@ class HATCP final : public PawlElement, public MetricSource, private pawl::hatcp
         each_function(port, [&](const pawl::hatcp::Function& function) {
             pawl::add_counters(sum, static_cast<const Kind&>(function).counters());
         });
-        pawl::Metrics values;
-        pawl::report(values, sum);
-        return values;
+        return pawl::values_of(sum);
     }
     // The first shard's, or null while it has no state. Only for the element's home thread.
     const pawl::hatcp::Function* function(uint16_t port) const;
@@ -560,7 +562,6 @@ class HATCP final : public PawlElement, public MetricSource, private pawl::hatcp
     void add_pair_handlers();
     pawl::Metrics own_counters() const;
     String read_node(auto read) const;
-    static String read_reading(Element* element, void* which);
     static String read_status(Element* element, void*);
     static int read_connections(int, String& text, Element* element, const Handler*,
                                 ErrorHandler* errh);
@@ -571,7 +572,6 @@ class HATCP final : public PawlElement, public MetricSource, private pawl::hatcp
     void add_cluster_handlers();
     void leave_bond();
     int steer(const std::function<std::string(pawl::cluster::Member&)>& change, ErrorHandler* errh);
-    static String read_cluster(Element* element, void* which);
     static int write_migrate(const String& text, Element* element, void*, ErrorHandler* errh);
     static int write_rebalance(const String& text, Element* element, void*, ErrorHandler* errh);
     static int write_standby(const String& text, Element* element, void*, ErrorHandler* errh);

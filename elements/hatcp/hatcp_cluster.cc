@@ -125,10 +125,11 @@ int HATCPSettings::check_members(ErrorHandler* errh) const {
 }
 
 void HATCP::add_cluster_handlers() {
-    const auto& readings = pawl::cluster::readings();
-    for (size_t i = 0; i < readings.size(); ++i) {
-        add_read_handler(click_string(readings[i].name), read_cluster, static_cast<int>(i));
-    }
+    add_reading_handlers(this, pawl::cluster::readings(),
+                         [](const HATCP& self, const auto& reading) {
+                             const std::lock_guard lock(self.control_mutex_);
+                             return self.member_ ? reading.read(*self.member_) : "";
+                         });
     add_write_handler("migrate", write_migrate, 0);
     add_write_handler("rebalance", write_rebalance, 0);
     add_write_handler("switchover", write_standby, 0);
@@ -142,13 +143,6 @@ void HATCP::leave_bond() {
     } catch (const std::runtime_error& failure) {
         log(std::string("LACP: cannot tell the switch that this node stops: ") + failure.what());
     }
-}
-
-String HATCP::read_cluster(Element* element, void* which) {
-    const auto& reading = pawl::cluster::readings()[reinterpret_cast<uintptr_t>(which)];
-    const auto* self = static_cast<HATCP*>(element);
-    const std::lock_guard lock(self->control_mutex_);
-    return self->member_ ? click_string(reading.read(*self->member_)) : String();
 }
 
 // `change` returns why not, or nothing.

@@ -32,10 +32,10 @@ std::optional<SwitchoverRequest> parse_switchover(const String& text) {
 }  // namespace
 
 void HATCP::add_pair_handlers() {
-    const auto& readings = pawl::hatcp::readings();
-    for (size_t i = 0; i < readings.size(); ++i) {
-        add_read_handler(click_string(readings[i].name), read_reading, static_cast<int>(i));
-    }
+    add_reading_handlers(this, pawl::hatcp::readings(), [](const HATCP& self, const auto& reading) {
+        const std::lock_guard lock(self.control_mutex_);
+        return self.node_ ? reading.read(*self.node_) : "";
+    });
     add_write_handler("switchover", write_switchover, 0);
 }
 
@@ -66,13 +66,6 @@ String HATCP::read_node(auto read) const {
     const std::lock_guard lock(control_mutex_);
     if (member_) return click_string(read(*member_));
     return node_ ? click_string(read(*node_)) : String();
-}
-
-String HATCP::read_reading(Element* element, void* which) {
-    const auto& reading = pawl::hatcp::readings()[reinterpret_cast<uintptr_t>(which)];
-    const auto* self = static_cast<HATCP*>(element);
-    const std::lock_guard lock(self->control_mutex_);
-    return self->node_ ? click_string(reading.read(*self->node_)) : String();
 }
 
 String HATCP::read_status(Element* element, void*) {

@@ -88,18 +88,12 @@ void HATCPWitness::selected(int, int) {
 }
 
 void HATCPWitness::add_handlers() {
-    const auto& readings = pawl::hatcp::witness_readings();
-    for (size_t i = 0; i < readings.size(); ++i) {
-        add_read_handler(click_string(readings[i].name), read_reading, static_cast<int>(i));
-    }
+    add_reading_handlers(this, pawl::hatcp::witness_readings(),
+                         [](HATCPWitness& self, const auto& reading) {
+                             const std::lock_guard lock(self.mutex_);
+                             return self.witness_ ? reading.read(*self.witness_) : "";
+                         });
     add_metrics_handlers(this);
-}
-
-String HATCPWitness::read_reading(Element* element, void* which) {
-    auto* self = static_cast<HATCPWitness*>(element);
-    const auto& reading = pawl::hatcp::witness_readings()[reinterpret_cast<uintptr_t>(which)];
-    const std::lock_guard lock(self->mutex_);
-    return self->witness_ ? click_string(reading.read(*self->witness_)) : String();
 }
 
 void HATCPWitness::report(pawl::Exposition& out) {

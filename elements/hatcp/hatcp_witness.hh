@@ -51,6 +51,10 @@ left as it is.
 
 C<witness>.
 
+=h degraded read-only
+
+Whether its last write of STATE failed. It grants no epoch until one succeeds.
+
 =h status read-only
 
 The number of C<records> and the counters C<grants>, C<refusals>, C<rejected> and C<save_failures>,
@@ -81,7 +85,6 @@ class HATCPWitness final : public Element, public MetricSource {
   private:
     void start();
     bool save(pawl::Bytes state);
-    static String read_reading(Element* element, void* which);
 
     pawl::Endpoint listen_;
     String key_file_;

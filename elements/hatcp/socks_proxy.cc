@@ -42,12 +42,9 @@ constexpr auto socks_help = std::to_array<pawl::Exposition::Help>({
     {"cache_hits", "Requests for a name that needed no look-up."},
     {"cache_evictions", "Answers dropped early from a full cache."},
     {"lookups_dropped", "Look-ups for which this node had no thread in time."},
-});
-
-constexpr auto gauge_help = std::to_array<std::string_view>({
-    "Look-ups that wait for an answer.",
-    "Names in the cache, expired ones included.",
-    "Addresses of this host that are too many to be guarded.",
+    {"open_lookups", "Look-ups that wait for an answer."},
+    {"cached_names", "Names in the cache, expired ones included."},
+    {"unguarded_addresses", "Addresses of this host that are too many to be guarded."},
 });
 
 }  // namespace
@@ -221,10 +218,7 @@ pawl::Metrics SOCKSProxy::gauges() const {
 
 void SOCKSProxy::report(pawl::Exposition& out) {
     out.counters("socks", counters(), socks_help);
-    auto help = gauge_help.begin();
-    for (const auto& [gauge, value] : gauges()) {
-        out.gauge("socks_" + std::string(gauge), *help++, value);
-    }
+    out.gauges("socks", gauges(), socks_help);
 }
 
 void SOCKSProxy::add_handlers() {

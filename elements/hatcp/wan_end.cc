@@ -100,15 +100,9 @@ String WANEnd::read_last_error(Element* element, void*) {
 }
 
 void WANEnd::report(pawl::Exposition& out) {
-    Totals sum = totals();
-    pawl::Metrics counters;
-    pawl::report(counters, sum.counters);
-    out.counters("wan", counters, wan::metric_help);
-    sum.gauges.each([&](std::string_view name, uint64_t value) {
-        const auto help =
-            std::ranges::find(wan::metric_help, name, &pawl::Exposition::Help::counter);
-        out.gauge("wan_" + std::string(name), help->text, value);
-    });
+    const Totals sum = totals();
+    out.counters("wan", pawl::values_of(sum.counters), wan::metric_help);
+    out.gauges("wan", pawl::values_of(sum.gauges), wan::metric_help);
 }
 
 CLICK_ENDDECLS

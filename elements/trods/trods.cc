@@ -165,19 +165,12 @@ void TRODS::report(pawl::Exposition& out) {
 }
 
 void TRODS::add_handlers() {
-    int index = 0;
-    for (const std::string_view name : Server::reading_names())
-        add_read_handler(click_string(name), read_value, index++);
+    add_reading_handlers(this, Server::readings(), [](const TRODS& self, const auto& reading) {
+        const std::lock_guard lock(self.mutex_);
+        return self.server_ ? reading.read(*self.server_) : "";
+    });
     add_write_handler("reload", write_reload, 0);
     add_metrics_handlers(this);
-}
-
-String TRODS::read_value(Element* element, void* which) {
-    const auto* self = static_cast<TRODS*>(element);
-    const std::lock_guard lock(self->mutex_);
-    return self->server_
-               ? click_string(self->server_->readings()[reinterpret_cast<uintptr_t>(which)])
-               : String();
 }
 
 int TRODS::write_reload(const String&, Element* element, void*, ErrorHandler* errh) {

@@ -88,6 +88,10 @@ C<server> while it is in the pool, and otherwise C<joining>.
 
 False while memcached is down, or no other server is live.
 
+=h degraded read-only
+
+Whether it is in the pool, and not protected.
+
 =h status read-only
 
 The state and the counters, as JSON.
@@ -152,7 +156,6 @@ class TRODS final : public TRODSElement {
     pawl::Time work(PacketList& frames, int fd) override;
     // Throws std::runtime_error.
     pawl::trods::ObjectTable read_objects() const;
-    static String read_value(Element* element, void* which);
     static int write_reload(const String&, Element* element, void*, ErrorHandler* errh);
 
     pawl::trods::Settings settings_;

@@ -73,19 +73,13 @@ void TRODSBalancer::report(pawl::Exposition& out) {
 }
 
 void TRODSBalancer::add_handlers() {
-    int index = 0;
-    for (const std::string_view name : Balancer::reading_names())
-        add_read_handler(click_string(name), read_value, index++);
+    add_reading_handlers(this, Balancer::readings(),
+                         [](const TRODSBalancer& self, const auto& reading) {
+                             const std::lock_guard lock(self.mutex_);
+                             return self.balancer_ ? reading.read(*self.balancer_) : "";
+                         });
     set_handler("owner", Handler::f_read | Handler::f_read_param, read_owner);
     add_metrics_handlers(this);
-}
-
-String TRODSBalancer::read_value(Element* element, void* which) {
-    const auto* self = static_cast<TRODSBalancer*>(element);
-    const std::lock_guard lock(self->mutex_);
-    return self->balancer_
-               ? click_string(self->balancer_->readings()[reinterpret_cast<uintptr_t>(which)])
-               : String();
 }
 
 int TRODSBalancer::read_owner(int, String& text, Element* element, const Handler*,

@@ -64,6 +64,10 @@ The live servers.
 
 With a client's ADDRESS:PORT as its parameter, the server that gets it.
 
+=h degraded read-only
+
+Whether fewer than two servers are up.
+
 =h status read-only
 
 The pool and the counters, as JSON.
@@ -101,7 +105,6 @@ class TRODSBalancer final : public TRODSElement, public EtherAddressOwner {
   private:
     void start() override;
     pawl::Time work(PacketList& frames, int fd) override;
-    static String read_value(Element* element, void* which);
     static int read_owner(int, String& text, Element* element, const Handler*, ErrorHandler* errh);
 
     pawl::trods::Pool pool_;

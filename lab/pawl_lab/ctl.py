@@ -1,14 +1,20 @@
 """pawlctl: reads and writes the handlers of a running node, and operates chains."""
 
 import argparse
-import json
 import os
 import sys
 from pathlib import Path
 
-from . import ctl_chain, ctl_connections, ctl_keygen, ctl_migrate, ctl_retire, ctl_switchover
+from . import (
+    ctl_chain,
+    ctl_connections,
+    ctl_keygen,
+    ctl_migrate,
+    ctl_retire,
+    ctl_status,
+    ctl_switchover,
+)
 from .control import Control, ControlError
-from .ctl_text import outline
 
 
 def parser() -> argparse.ArgumentParser:
@@ -26,8 +32,9 @@ def parser() -> argparse.ArgumentParser:
     write = commands.add_parser("write", help="call a write handler")
     write.add_argument("handler", metavar="HANDLER")
     write.add_argument("value", metavar="VALUE", nargs=argparse.REMAINDER)
-    status = commands.add_parser("status", help="show the role, the peers and the counters")
-    status.add_argument("--json", action="store_true", help="print one JSON object")
+    ctl_status.add_arguments(
+        commands.add_parser("status", help="show the role, the peers and the counters")
+    )
     commands.add_parser("metrics", help="print the metrics, in Prometheus's text format")
     ctl_connections.add_arguments(commands.add_parser("connections", help="list connections"))
     ctl_switchover.add_arguments(commands.add_parser("switchover", help="hand over to a peer"))
@@ -60,8 +67,7 @@ def run(control: Control, arguments: argparse.Namespace) -> None:
         case "write":
             control.write(arguments.handler, os.fsencode(" ".join(arguments.value)))
         case "status":
-            status = control.status()
-            print(json.dumps(status) if arguments.json else "\n".join(outline(status)))
+            ctl_status.run(control, arguments)
         case "metrics":
             print(control.metrics())
         case "connections":

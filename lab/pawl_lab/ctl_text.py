@@ -3,8 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+# Bad news is in capitals. For all other facts, that is "no".
+BAD_IF_TRUE = ("degraded",)
 
-def cell(value: object) -> str:
+
+def cell(value: object, name: str = "") -> str:
+    if name in BAD_IF_TRUE:
+        return "YES" if value else "no"
     if isinstance(value, bool):
         return "yes" if value else "NO"
     if isinstance(value, list):
@@ -32,7 +37,7 @@ def outline(facts: Mapping[str, Any]) -> Iterator[str]:
     plain = [name for name in facts if name not in sections]
     width = max(map(len, plain), default=0)
     for name in plain:
-        yield f"{name:{width}}  {cell(facts[name])}"
+        yield f"{name:{width}}  {cell(facts[name], name)}"
     for name, lines in sections.items():
         yield name
         yield from ("  " + line for line in lines)

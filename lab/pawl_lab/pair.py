@@ -156,9 +156,11 @@ def add_witness(lab: Lab, network: str, ipv6: bool, key: str, settings: Settings
     plan = host_plan(lab, 250, network)
     plan.is_witness = True
     lab.add_host(WITNESS, plan)
-    driver = {name: settings[name] for name in ("CLICK", "CLICKPATH") if name in settings}
+    shared = {
+        name: settings[name] for name in ("CLICK", "CLICKPATH", "METRICS") if name in settings
+    }
     own = {"LISTEN": listen, "KEYFILE": key, "STATE": str(lab.directory / "witness.state")}
-    set_up(lab, WITNESS, driver | own | {"PIPELINE": str(paths.pipeline("hatcp/witness.click"))})
+    set_up(lab, WITNESS, shared | own | {"PIPELINE": str(paths.pipeline("hatcp/witness.click"))})
     lab.start(WITNESS)
     return listen
 

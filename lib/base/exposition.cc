@@ -30,6 +30,11 @@ std::string with_unit_last(std::string_view name) {
                                   : std::string(name);
 }
 
+std::string help_for(std::string_view name, std::span<const Exposition::Help> helps) {
+    const auto help = std::ranges::find(helps, name, &Exposition::Help::counter);
+    return help != helps.end() ? std::string(help->text) : fmt::format("The {} handler.", name);
+}
+
 }  // namespace
 
 void Exposition::begin_element(std::string_view name) {
@@ -49,29 +54,29 @@ void Exposition::gauge(std::string_view name, std::string_view help, uint64_t va
 void Exposition::counters(std::string_view system, const Metrics& values,
                           std::span<const Help> helps) {
     for (const auto& [name, value] : values) {
-        const auto help = std::ranges::find(helps, name, &Help::counter);
-        counter(
-            fmt::format("{}_{}", system, with_unit_last(name)),
-            help != helps.end() ? std::string(help->text) : fmt::format("The {} handler.", name),
-            value);
+        counter(fmt::format("{}_{}", system, with_unit_last(name)), help_for(name, helps), value);
     }
 }
 
-void Exposition::protection(const Protection& state) {
-    role(state.role, {"primary", "replica", "joining"});
-    gauge("epoch", "Rises with each change of membership.", state.epoch);
-    safety(state.is_protected, state.is_degraded);
-}
-
-void Exposition::role(std::string_view present, std::initializer_list<std::string_view> all) {
-    for (const std::string_view each : all) {
-        gauge("role", "1 for the node's present role.", each == present, {{"role", each}});
+void Exposition::gauges(std::string_view system, const Metrics& values,
+                        std::span<const Help> helps) {
+    for (const auto& [name, value] : values) {
+        gauge(fmt::format("{}_{}", system, name), help_for(name, helps), value);
     }
 }
 
-void Exposition::safety(bool is_protected, bool is_degraded) {
-    gauge("protected", "Whether the state would survive the loss of a node.", is_protected);
-    gauge("degraded", "Whether the node is in service and not protected.", is_degraded);
+void Exposition::protection(const Protection& state,
+                            std::initializer_list<std::string_view> roles) {
+    for (const std::string_view role : roles) {
+        gauge("role", "1 for the node's present role.", role == state.role, {{"role", role}});
+    }
+    if (state.epoch) gauge("epoch", "Rises with each change of membership.", *state.epoch);
+    if (state.is_protected) {
+        gauge("protected", "Whether the state would survive the loss of a node.",
+              *state.is_protected);
+    }
+    gauge("degraded", "Whether the node is in service with less protection than it should have.",
+          state.is_degraded);
 }
 
 void Exposition::add(const std::string& name, std::string_view type, std::string_view help,

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "lib/base/metrics.hh"
+#include "lib/base/protection.hh"
 
 namespace pawl {
 
@@ -25,25 +26,17 @@ class Exposition {
         std::string_view text;
     };
 
-    // What every replicated system reports, under the same names.
-    struct Protection {
-        std::string_view role;
-        uint64_t epoch = 0;
-        bool is_protected = false;
-        bool is_degraded = false;  // It is in service, and not protected.
-    };
-
     // Sets the label `element` of the samples that follow.
     void begin_element(std::string_view name);
 
     void counter(std::string_view name, std::string_view help, uint64_t value, Labels labels = {});
     void gauge(std::string_view name, std::string_view help, uint64_t value, Labels labels = {});
-    // Each becomes SYSTEM_NAME, with a leading `bytes_` moved to the end.
+    // Each becomes SYSTEM_NAME, with a counter's leading `bytes_` moved to the end.
     void counters(std::string_view system, const Metrics& values, std::span<const Help> helps);
-    void protection(const Protection& state);
-    // Its parts, for a system with other roles and no epoch.
-    void role(std::string_view present, std::initializer_list<std::string_view> all);
-    void safety(bool is_protected, bool is_degraded);
+    void gauges(std::string_view system, const Metrics& values, std::span<const Help> helps);
+    // `roles` are all that the system has.
+    void protection(const Protection& state, std::initializer_list<std::string_view> roles = {
+                                                 "primary", "replica", "joining"});
 
     std::string text() const;
 

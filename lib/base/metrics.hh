@@ -16,15 +16,21 @@ using Metrics = std::vector<Metric>;
 
 std::string to_json(const Metrics& metrics);
 
-// Adds a struct of counters, which names them in each(visit).
-void report(Metrics& metrics, auto counters) {
-    counters.each([&](std::string_view name, uint64_t value) { metrics.push_back({name, value}); });
+// A struct of counters names them in each(visit).
+Metrics values_of(auto counters) {
+    Metrics values;
+    counters.each([&](std::string_view name, uint64_t value) { values.push_back({name, value}); });
+    return values;
+}
+
+void report(Metrics& metrics, const auto& counters) {
+    const Metrics more = values_of(counters);
+    metrics.insert(metrics.end(), more.begin(), more.end());
 }
 
 template <class Counters>
 void add_counters(Counters& sum, const Counters& more) {
-    Metrics values;
-    report(values, more);
+    const Metrics values = values_of(more);
     auto next = values.begin();
     sum.each([&](std::string_view, uint64_t& value) { value += next++->value; });
 }

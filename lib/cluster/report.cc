@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "lib/base/json.hh"
 #include "lib/hatcp/counter_help.hh"
 #include "lib/hatcp/shard_totals.hh"
 
@@ -181,31 +182,10 @@ std::string peer_addresses(const Member& member) {
     return fmt::format("{}", fmt::join(addresses, " "));
 }
 
-std::vector<Reading> list_readings() {
-    const auto plain = [](std::string_view name, auto get) { return Reading::plain(name, get); };
-    std::vector<Reading> all = {
-        plain("role", [](const Member& of) { return to_string(of.cluster().role()); }),
-        plain("protected", [](const Member& of) { return of.cluster().is_protected(); }),
-        plain("serving", &Member::is_serving),
-        plain("epoch", epoch),
-        plain("connections",
-              [](const Member& of) { return ShardTotals::of(of.cluster()).connections; }),
-        plain("sessions", [](const Member& of) { return ShardTotals::of(of.cluster()).sessions; }),
-        plain("states", [](const Member& of) { return ShardTotals::of(of.cluster()).states(); }),
-        plain("rebalance", [](const Member& of) { return of.cluster().config().rebalance; }),
-        plain("lacp", lacp_state),
-        {"switchover", switchover},
-        {"migrate", migration_json},
-        {"peers", peer_addresses},
-        {"groups", groups_json},
-        {"members", members_json},
-    };
-    const Metrics names = list_counters({}, {}, {}, {}, {});
-    for (size_t i = 0; i < names.size(); ++i) {
-        all.push_back(
-            plain(names[i].name, [i](const Member& of) { return counters_of(of)[i].value; }));
-    }
-    return all;
+Protection protection_of(const Member& member) {
+    const Cluster& cluster = member.cluster();
+    return {to_string(cluster.role()), epoch(member), cluster.is_protected(),
+            cluster.role() == Role::primary && !cluster.is_protected()};
 }
 
 void report_groups(const Cluster& cluster, Exposition& out) {
@@ -239,8 +219,27 @@ void report_members(const Cluster& cluster, Exposition& out) {
 
 }  // namespace
 
-const std::vector<Reading>& readings() {
-    static const std::vector<Reading> all = list_readings();
+const Readings<Member>& readings() {
+    static const auto all = with_counters<Member>(
+        {
+            {"role", [](const Member& of) { return to_string(of.cluster().role()); }},
+            {"protected", [](const Member& of) { return of.cluster().is_protected(); }},
+            {"degraded", [](const Member& of) { return protection_of(of).is_degraded; }},
+            {"serving", &Member::is_serving},
+            {"epoch", epoch},
+            {"connections",
+             [](const Member& of) { return ShardTotals::of(of.cluster()).connections; }},
+            {"sessions", [](const Member& of) { return ShardTotals::of(of.cluster()).sessions; }},
+            {"states", [](const Member& of) { return ShardTotals::of(of.cluster()).states(); }},
+            {"rebalance", [](const Member& of) { return of.cluster().config().rebalance; }},
+            {"lacp", lacp_state},
+            {"switchover", switchover},
+            {"migrate", migration_json},
+            {"peers", peer_addresses},
+            {"groups", groups_json},
+            {"members", members_json},
+        },
+        list_counters({}, {}, {}, {}, {}), [](const Member& of) { return counters_of(of); });
     return all;
 }
 
@@ -248,24 +247,22 @@ std::string status_json(const Member& member, const Metrics& host, Time now) {
     const Cluster& cluster = member.cluster();
     const std::optional<bool> witness = member.reaches_witness(now);
     const std::string_view heard = witness.value_or(false) ? "reachable" : "silent";
-    return fmt::format(
-        R"({{"role": "{}", "protected": {}, "serving": {}, "epoch": {}, "address": "{}", )"
-        R"("member": "{}", "state": "{}", "rebalancing": "{}", "data_link": "{}", )"
-        R"("sync_link": "{}", )"
-        R"("witness": "{}", {}, "lacp": {}, "members": {}, "groups": {}, "counters": {}}})",
-        to_string(cluster.role()), cluster.is_protected(), member.is_serving(), epoch(member),
-        member.interface().address.to_string(), report_member(cluster, cluster.self()).address,
-        cluster.is_standby() ? "standby" : "up", cluster.config().rebalance ? "on" : "off",
-        member.has_data_link() ? "up" : "down", cluster.is_cut_off() ? "down" : "up",
-        witness ? heard : "none", ShardTotals::of(cluster).json(cluster.is_protected()),
-        lacp_json(member), members_json(member), groups_json(member),
-        to_json(counters_of(member, host)));
+    const std::string members = fmt::format(
+        R"("serving": {}, "address": "{}", "member": "{}", "state": "{}", "rebalancing": "{}", )"
+        R"("data_link": "{}", "sync_link": "{}", "witness": "{}", {}, "lacp": {}, )"
+        R"("members": {}, "groups": {})",
+        member.is_serving(), member.interface().address.to_string(),
+        report_member(cluster, cluster.self()).address, cluster.is_standby() ? "standby" : "up",
+        cluster.config().rebalance ? "on" : "off", member.has_data_link() ? "up" : "down",
+        cluster.is_cut_off() ? "down" : "up", witness ? heard : "none",
+        ShardTotals::of(cluster).json(cluster.is_protected()), lacp_json(member),
+        members_json(member), groups_json(member));
+    return json_status(protection_of(member), members, counters_of(member, host));
 }
 
 void report_node(const Member& member, const Metrics& host, Time now, Exposition& out) {
     const Cluster& cluster = member.cluster();
-    out.protection({to_string(cluster.role()), epoch(member), cluster.is_protected(),
-                    cluster.role() == Role::primary && !cluster.is_protected()});
+    out.protection(protection_of(member));
     hatcp::report_service(member.is_serving(), member.has_data_link(), member.reaches_witness(now),
                           out);
     ShardTotals::of(cluster).report_gauges(out);

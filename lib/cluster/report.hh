@@ -8,9 +8,7 @@
 
 namespace pawl::cluster {
 
-using Reading = hatcp::ReadingOf<Member>;
-
-const std::vector<Reading>& readings();
+const Readings<Member>& readings();
 
 // `host` has the counters of the process around the node.
 std::string status_json(const Member& member, const Metrics& host, Time now);

@@ -2,22 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "lib/base/json.hh"
+
 namespace pawl::ftc::control {
 namespace {
 
 constexpr std::string_view state_prefix = "state ";
 // Small partitions share a message. This much stays in the cache while it is encrypted and sent.
 constexpr size_t state_batch = size_t{128} << 10;
-
-std::string json_string(std::string_view text) {
-    std::string out = "\"";
-    for (const char c : text) {
-        const auto code = static_cast<uint8_t>(c);
-        const bool is_plain = code >= ' ' && code < 0x7f && c != '"' && c != '\\';
-        out += is_plain ? std::string(1, c) : fmt::format("\\u{:04x}", code);
-    }
-    return out + '"';
-}
 
 template <class T>
 std::string json_array(const std::vector<T>& items, auto to_json) {

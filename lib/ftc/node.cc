@@ -131,8 +131,7 @@ Node::Status Node::status(Time now) {
 }
 
 Metrics Node::metrics() {
-    Metrics totals;
-    pawl::report(totals, Counters{});
+    Metrics totals = values_of(Counters());
     for (unsigned thread = 0; thread < seats_.size(); ++thread) {
         size_t index = 0;
         take_turn(thread).counters().each(

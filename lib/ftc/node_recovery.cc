@@ -91,7 +91,8 @@ void Node::resume(Epoch epoch, Time now) {
     phase_ = Phase::running;
     wake_by(now);
     config_.log(
-        fmt::format("running at position {} in epoch {}", post_->position, epoch_text(epoch)));
+        fmt::format("running at position {} in epoch {}, unprotected until the ring is whole",
+                    post_->position, epoch_text(epoch)));
 }
 
 bool Node::save_partition(Epoch epoch, unsigned group, size_t partition, Writer& out) {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "lib/base/json.hh"
+
 namespace pawl::ftc {
 namespace {
 
@@ -28,80 +30,68 @@ constexpr auto helps = std::to_array<Exposition::Help>({
     {"error_drops", "Packets whose transaction threw, or wrote too much."},
 });
 
-std::string_view role(const Node::Status& status, const Shape& shape) {
-    if (status.phase != Phase::running) return "joining";
-    return status.position < shape.middleboxes ? "primary" : "replica";
+Protection protection_of(const Sighting& seen) {
+    const Node::Status& status = seen.status;
+    const Shape& shape = seen.node.config().shape;
+    const std::string_view running = status.position < shape.middleboxes ? "primary" : "replica";
+    const bool is_protected = status.is_confirmed && shape.failures > 0;
+    return {status.phase == Phase::running ? running : "joining", status.epoch, is_protected,
+            !is_protected && status.phase != Phase::spare};
 }
 
-bool is_protected(const Node::Status& status, const Shape& shape) {
-    return status.is_confirmed && shape.failures > 0;
+std::string position(const Sighting& seen) {
+    return seen.status.position ? std::to_string(*seen.status.position) : "";
 }
 
-std::string position(const Node::Status& status, const Shape&) {
-    return status.position ? std::to_string(*status.position) : "";
+std::string status_json(const Sighting& seen) {
+    const Shape& shape = seen.node.config().shape;
+    const std::string members = fmt::format(
+        R"("state": "{}", "position": {}, "middleboxes": {}, "failures": {}, "logs": {})",
+        to_string(seen.status.phase), seen.status.position ? position(seen) : "null",
+        shape.middleboxes, shape.failures, seen.status.logs);
+    Metrics counters = seen.node.metrics();
+    counters.insert(counters.end(), seen.host.begin(), seen.host.end());
+    return json_status(protection_of(seen), members, counters);
 }
 
-// Every string in it is Pawl's own, so nothing needs escaping.
-std::string json_status(Node& node, Time now) {
-    const Node::Status status = node.status(now);
-    const Shape& shape = node.config().shape;
-    return fmt::format(
-        R"({{"role": "{}", "state": "{}", "protected": {}, "epoch": {}, "position": {}, )"
-        R"("middleboxes": {}, "failures": {}, "logs": {}, "counters": {}}})",
-        role(status, shape), to_string(status.phase), is_protected(status, shape), status.epoch,
-        status.position ? position(status, shape) : "null", shape.middleboxes, shape.failures,
-        status.logs, to_json(node.metrics()));
-}
-
-std::string digests(Node& node, Time) {
+std::string digests(const Sighting& seen) {
     std::string text;
-    for (unsigned group = 0; group < node.config().shape.middleboxes; ++group) {
-        if (const auto store = node.store(group)) {
+    for (unsigned group = 0; group < seen.node.config().shape.middleboxes; ++group) {
+        if (const auto store = seen.node.store(group)) {
             text += fmt::format("{} {:016x} {}\n", group, store->digest(), store->records());
         }
     }
     return text;
 }
 
-Reading of_status(std::string_view name, auto get) {
-    return {name, [get](Node& node, Time now) {
-                return fmt::format("{}", get(node.status(now), node.config().shape));
-            }};
-}
-
-std::vector<Reading> list_readings() {
-    std::vector<Reading> all = {
-        of_status("role", role),
-        of_status("protected", is_protected),
-        of_status("position", position),
-        of_status("state", [](const Node::Status& now, Shape) { return to_string(now.phase); }),
-        of_status("epoch", [](const Node::Status& now, Shape) { return now.epoch; }),
-        of_status("logs", [](const Node::Status& now, Shape) { return now.logs; }),
-        {"digests", digests},
-        {"status", json_status},
-    };
-    Metrics names;
-    report(names, Counters{});
-    for (size_t i = 0; i < names.size(); ++i) {
-        all.push_back({names[i].name,
-                       [i](Node& node, Time) { return std::to_string(node.metrics()[i].value); }});
-    }
-    return all;
-}
-
 }  // namespace
 
-const std::vector<Reading>& readings() {
-    static const std::vector<Reading> all = list_readings();
+Sighting::Sighting(Node& seen, Time now, Metrics of_host)
+    : node(seen), status(seen.status(now)), host(std::move(of_host)) {}
+
+const Readings<Sighting>& readings() {
+    static const auto all = with_counters<Sighting>(
+        {
+            {"role", [](const Sighting& of) { return protection_of(of).role; }},
+            {"protected",
+             [](const Sighting& of) { return protection_of(of).is_protected == true; }},
+            {"degraded", [](const Sighting& of) { return protection_of(of).is_degraded; }},
+            {"position", position},
+            {"state", [](const Sighting& of) { return to_string(of.status.phase); }},
+            {"epoch", [](const Sighting& of) { return of.status.epoch; }},
+            {"logs", [](const Sighting& of) { return of.status.logs; }},
+            {"digests", digests},
+            {"status", status_json},
+        },
+        values_of(Counters()), [](const Sighting& of) { return of.node.metrics(); });
     return all;
 }
 
-void report_node(Node& node, Time now, Exposition& out) {
-    const Node::Status status = node.status(now);
+void report_node(const Sighting& seen, Exposition& out) {
+    Node& node = seen.node;
+    const Node::Status& status = seen.status;
     const Shape& shape = node.config().shape;
-    const bool is_safe = is_protected(status, shape);
-    out.protection(
-        {role(status, shape), status.epoch, is_safe, !is_safe && status.phase != Phase::spare});
+    out.protection(protection_of(seen));
     for (const Phase phase :
          {Phase::spare, Phase::fenced, Phase::fetching, Phase::ready, Phase::running}) {
         out.gauge("ftc_state", "1 for the node's present state.", phase == status.phase,

@@ -1,20 +1,23 @@
 #pragma once
 
-#include <string>
-
 #include "lib/base/exposition.hh"
+#include "lib/base/readings.hh"
 #include "lib/ftc/node.hh"
 
 namespace pawl::ftc {
 
-// Something that an operator can read from a node.
-struct Reading {
-    std::string_view name;
-    std::function<std::string(Node&, Time)> read;
+// A node at one moment, as operators see it.
+struct Sighting {
+    Sighting(Node& seen, Time now, Metrics of_host);
+
+    Node& node;
+    Node::Status status;
+    Metrics host;  // The counters of the process around the node.
 };
 
-const std::vector<Reading>& readings();
+// The role, the epoch and the like, the status in JSON, and the node's own counters.
+const Readings<Sighting>& readings();
 
-void report_node(Node& node, Time now, Exposition& out);
+void report_node(const Sighting& seen, Exposition& out);
 
 }  // namespace pawl::ftc

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "lib/base/json.hh"
+
 namespace pawl::fttcp {
 namespace {
 
@@ -10,35 +12,20 @@ std::string_view name_of(State state) {
     return names.at(static_cast<size_t>(state));
 }
 
-Metrics values_of(const Counters& counters) {
-    Metrics values;
-    report(values, counters);
-    return values;
-}
-
-// A problem may quote a path, or the server itself.
-std::string json_string(std::string_view text) {
-    std::string quoted = "\"";
-    for (const unsigned char letter : text) {
-        const bool is_plain = letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
-        quoted += is_plain ? std::string(1, letter) : fmt::format("\\u{:04x}", letter);
-    }
-    return quoted + '"';
-}
-
 }  // namespace
 
-std::vector<std::pair<std::string_view, std::string>> Report::readings() const {
-    std::vector<std::pair<std::string_view, std::string>> all = {
-        {"state", std::string(name_of(state))},
-        {"problem", problem},
-        {"log_held", log_held ? "true" : "false"},
-        {"log_bytes", std::to_string(log_bytes)},
-        {"log_spilled_bytes", std::to_string(log_spilled_bytes)},
-        {"replay_lag_bytes", std::to_string(replay_lag_bytes)},
-        {"recovery_us", std::to_string(recovery.count())}};
-    for (const auto& [name, value] : values_of(counters))
-        all.emplace_back(name, std::to_string(value));
+const Readings<Report>& Report::readings() {
+    static const auto all = with_counters<Report>(
+        {
+            {"state", [](const Report& of) { return name_of(of.state); }},
+            {"problem", &Report::problem},
+            {"log_held", &Report::log_held},
+            {"log_bytes", &Report::log_bytes},
+            {"log_spilled_bytes", &Report::log_spilled_bytes},
+            {"replay_lag_bytes", &Report::replay_lag_bytes},
+            {"recovery_us", [](const Report& of) { return of.recovery.count(); }},
+        },
+        values_of(Counters()), [](const Report& of) { return values_of(of.counters); });
     return all;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lib/base/readings.hh"
 #include "lib/base/time.hh"
 #include "lib/fttcp/counters.hh"
 
@@ -24,9 +25,8 @@ struct Report {
     Duration recovery{};
     Counters counters{};
 
-    // Each value as text, with its name.
-    std::vector<std::pair<std::string_view, std::string>> readings() const;
-    // The same, less the counters, as a JSON object.
+    static const Readings<Report>& readings();
+    // All but the counters, as a JSON object.
     std::string json() const;
     void expose(Exposition& out) const;
 };

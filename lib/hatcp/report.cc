@@ -4,6 +4,7 @@
 
 #include <charconv>
 
+#include "lib/base/json.hh"
 #include "lib/hatcp/connection_list.hh"
 #include "lib/hatcp/counter_help.hh"
 #include "lib/hatcp/shard_totals.hh"
@@ -120,25 +121,9 @@ std::string_view state_of_first_heard(const std::vector<PeerReport>& peers) {
     return peers.empty() ? "not configured" : "silent";
 }
 
-std::vector<Reading> list_readings() {
-    const auto plain = [](std::string_view name, auto get) { return Reading::plain(name, get); };
-    std::vector<Reading> all = {
-        plain("role", [](const Node& node) { return to_string(node.role()); }),
-        plain("protected", &Node::is_protected),
-        plain("serving", &Node::is_serving),
-        plain("epoch", &Node::epoch),
-        plain("switchover", [](const Node& node) { return node.group().switchover; }),
-        plain("connections", [](const Node& node) { return ShardTotals::of(node).connections; }),
-        plain("sessions", [](const Node& node) { return ShardTotals::of(node).sessions; }),
-        {"peers", peer_addresses},
-        plain("states", [](const Node& node) { return ShardTotals::of(node).states(); }),
-    };
-    const Metrics names = list_counters({}, {});
-    for (size_t i = 0; i < names.size(); ++i) {
-        all.push_back(
-            plain(names[i].name, [i](const Node& node) { return counters_of(node)[i].value; }));
-    }
-    return all;
+Protection protection_of(const Node& node) {
+    return {to_string(node.role()), node.epoch(), node.is_protected(),
+            node.role() == Role::primary && !node.is_protected()};
 }
 
 uint64_t parse_cursor(std::string_view text, unsigned lanes) {
@@ -153,24 +138,35 @@ uint64_t parse_cursor(std::string_view text, unsigned lanes) {
 
 }  // namespace
 
-const std::vector<Reading>& readings() {
-    static const std::vector<Reading> all = list_readings();
+const Readings<Node>& readings() {
+    static const auto all = with_counters<Node>(
+        {
+            {"role", [](const Node& node) { return to_string(node.role()); }},
+            {"protected", &Node::is_protected},
+            {"degraded", [](const Node& node) { return protection_of(node).is_degraded; }},
+            {"serving", &Node::is_serving},
+            {"epoch", &Node::epoch},
+            {"switchover", [](const Node& node) { return node.group().switchover; }},
+            {"connections", [](const Node& node) { return ShardTotals::of(node).connections; }},
+            {"sessions", [](const Node& node) { return ShardTotals::of(node).sessions; }},
+            {"peers", peer_addresses},
+            {"states", [](const Node& node) { return ShardTotals::of(node).states(); }},
+        },
+        list_counters({}, {}), [](const Node& node) { return counters_of(node); });
     return all;
 }
 
 std::string status_json(const Node& node, const Metrics& host, Time now) {
     const std::vector<PeerReport> peers = report_peers(node, now);
     const std::string more = node.group().lanes[0]->status();
-    return fmt::format(
-        R"({{"role": "{}", "protected": {}, "serving": {}, "epoch": {}, "address": "{}", )"
-        R"("shards": {}, "data_link": "{}", "witness": "{}", "peer": {{"state": "{}"}}, )"
-        R"("peers": {}, {}, {}"counters": {}}})",
-        to_string(node.role()), node.is_protected(), node.is_serving(), node.epoch(),
-        node.group().shard.interface.address.to_string(), node.lanes(),
+    const std::string members = fmt::format(
+        R"("serving": {}, "address": "{}", "shards": {}, "data_link": "{}", "witness": "{}", )"
+        R"("peer": {{"state": "{}"}}, "peers": {}, {}{})",
+        node.is_serving(), node.group().shard.interface.address.to_string(), node.lanes(),
         has_data_link(node) ? "up" : "down", witness_state(node.group(), now),
         state_of_first_heard(peers), peers_json(peers),
-        ShardTotals::of(node).json(node.is_protected()), more.empty() ? more : more + ", ",
-        to_json(counters_of(node, host)));
+        ShardTotals::of(node).json(node.is_protected()), more.empty() ? more : ", " + more);
+    return json_status(protection_of(node), members, counters_of(node, host));
 }
 
 void report_service(bool serving, bool has_data_link, std::optional<bool> reaches_witness,
@@ -183,8 +179,7 @@ void report_service(bool serving, bool has_data_link, std::optional<bool> reache
 }
 
 void report_node(const Node& node, const Metrics& host, Time now, Exposition& out) {
-    out.protection({to_string(node.role()), node.epoch(), node.is_protected(),
-                    node.role() == Role::primary && !node.is_protected()});
+    out.protection(protection_of(node));
     const auto& witness = node.group().witness;
     report_service(node.is_serving(), has_data_link(node),
                    witness ? std::optional(witness->is_reachable(now)) : std::nullopt, out);

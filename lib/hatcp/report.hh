@@ -1,28 +1,15 @@
 #pragma once
 
-#include <fmt/core.h>
-
 #include "lib/base/exposition.hh"
+#include "lib/base/readings.hh"
 #include "lib/hatcp/node.hh"
 
 // What operators see of a node. Counts are summed over its shards.
 
 namespace pawl::hatcp {
 
-// Something that an operator can read from a node, as text.
-template <class Source>
-struct ReadingOf {
-    static ReadingOf plain(std::string_view name, auto get) {
-        return {name, [get](const Source& of) { return fmt::format("{}", std::invoke(get, of)); }};
-    }
-
-    std::string_view name;
-    std::function<std::string(const Source& node)> read;
-};
-using Reading = ReadingOf<Node>;
-
 // The role, the epoch and the like, and then every counter.
-const std::vector<Reading>& readings();
+const Readings<Node>& readings();
 
 // `host` has the counters of the process around the node.
 std::string status_json(const Node& node, const Metrics& host, Time now);

@@ -109,7 +109,8 @@ View Witness::judge(Plea plea, Incarnation sender, Time now) {
         records_.erase(std::ranges::min_element(records_, {}, &Record::leader_heard));
     }
     records_.push_back({plea, now});
-    if (save()) {
+    is_degraded_ = !save();
+    if (!is_degraded_) {
         ++counters_.grants;
         return plea.view;
     }

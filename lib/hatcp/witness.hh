@@ -38,6 +38,8 @@ class Witness {
     bool save() const;
 
     const Counters& counters() const { return counters_; }
+    // Whether the last grant that was due could not be saved, and so was not made.
+    bool is_degraded() const { return is_degraded_; }
     size_t size() const { return records_.size(); }
 
   private:
@@ -56,6 +58,7 @@ class Witness {
     std::vector<Record> records_;
     uint64_t counter_ = 0;
     Counters counters_;
+    bool is_degraded_ = false;
 };
 
 }  // namespace pawl::hatcp

@@ -36,9 +36,7 @@ void Report::add(const Shared& shard) {
 }
 
 Metrics Report::counters() const {
-    Metrics values;
-    report(values, counters_);
-    return values;
+    return values_of(counters_);
 }
 
 std::string Report::backends() const {

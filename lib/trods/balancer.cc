@@ -1,6 +1,8 @@
 #include "lib/trods/balancer.hh"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
+
+#include <bit>
 
 namespace pawl::trods {
 namespace {
@@ -8,19 +10,6 @@ namespace {
 // Time for the servers that are running to be heard, so that a restart moves no connection.
 constexpr int start_timeouts = 4;
 constexpr Duration longest_past = 1h;
-
-constexpr auto balancer_help = std::to_array<Exposition::Help>({
-    {"forwarded", "Frames given to a server."},
-    {"unserved", "Frames dropped because no server has been in the pool yet."},
-    {"pool_changes", "Times that servers have joined or left the pool."},
-    {"messages_rejected", "Datagrams that were damaged, or made with another key."},
-});
-
-Metrics values_of(const Balancer::Counters& counters) {
-    Metrics values;
-    report(values, counters);
-    return values;
-}
 
 }  // namespace
 
@@ -110,6 +99,7 @@ void Balancer::judge(Time now) {
         if (member != nullptr && !member->silent && seats_[index].readiness.is_up)
             live |= Pool::Members{1} << index;
     }
+    note_ready(live);
     // If all are silent, the fault may well be ours.
     if (live == pool_.live || live == 0) return;
     for (size_t index = 0; index < seats_.size(); ++index) {
@@ -129,6 +119,13 @@ void Balancer::judge(Time now) {
     next_heartbeat_ = now;
 }
 
+void Balancer::note_ready(Pool::Members ready) {
+    const bool is_degraded = std::popcount(ready) < 2;
+    if (std::exchange(is_degraded_, is_degraded) == is_degraded) return;
+    host_.log(is_degraded ? "fewer than two servers are up: downloads are unprotected"
+                          : "two servers or more are up");
+}
+
 void Balancer::send_heartbeats(Time now) {
     next_heartbeat_ = now + heartbeat_for(pool_.timeout);
     for (Pool::Past& past : pool_.past) past.ended_ago += now - last_heartbeat_;
@@ -142,43 +139,6 @@ void Balancer::send_heartbeats(Time now) {
 
 Time Balancer::next_deadline() const {
     return std::min({next_heartbeat_, roster_.next_deadline(), claim_.next_deadline()});
-}
-
-std::string Balancer::status_json() const {
-    std::vector<std::string> servers;
-    servers.reserve(pool_.servers.size());
-    for (const Endpoint& server : pool_.servers) {
-        servers.push_back(fmt::format(R"({{"address": "{}", "in_pool": {}}})", server.to_string(),
-                                      (pool_.live & pool_.member(server)) != 0));
-    }
-    return fmt::format(
-        R"({{"role": "balancer", "address": "{}", "servers": [{}], "counters": {}}})",
-        service_.endpoint().to_string(), fmt::join(servers, ", "), to_json(values_of(counters_)));
-}
-
-std::vector<std::string_view> Balancer::reading_names() {
-    std::vector<std::string_view> names = {"status", "role", "pool"};
-    for (const Metric& counter : values_of({})) names.push_back(counter.name);
-    return names;
-}
-
-std::vector<std::string> Balancer::readings() const {
-    std::vector<std::string> live;
-    for (const Endpoint& server : pool_.live_servers()) live.push_back(server.to_string());
-    std::vector<std::string> values = {status_json(), "balancer",
-                                       fmt::format("{}", fmt::join(live, " "))};
-    for (const Metric& counter : values_of(counters_))
-        values.push_back(std::to_string(counter.value));
-    return values;
-}
-
-void Balancer::report(Exposition& out) const {
-    out.role("balancer", {"balancer"});
-    for (const Endpoint& server : pool_.servers) {
-        out.gauge("trods_in_pool", "Whether the server gets clients.",
-                  (pool_.live & pool_.member(server)) != 0, {{"server", server.to_string()}});
-    }
-    out.counters("trods_balancer", values_of(counters_), balancer_help);
 }
 
 }  // namespace pawl::trods

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lib/base/exposition.hh"
+#include "lib/base/readings.hh"
 #include "lib/channel/roster.hh"
 #include "lib/net/address_claim.hh"
 #include "lib/trods/host.hh"
@@ -38,8 +39,8 @@ class Balancer {
     Time next_deadline() const;
 
     const Pool& pool() const { return pool_; }
-    std::vector<std::string> readings() const;
-    static std::vector<std::string_view> reading_names();
+    // In balancer_report.cc.
+    static const Readings<Balancer>& readings();
     void report(Exposition& out) const;
 
   private:
@@ -51,7 +52,9 @@ class Balancer {
     void forward(Frame frame, const Endpoint& client);
     void answer(const ParsedFrame& parsed, Time now);
     std::string status_json() const;
+    Protection protection() const;
     void judge(Time now);
+    void note_ready(Pool::Members ready);
     void send_heartbeats(Time now);
 
     Service service_;
@@ -68,6 +71,7 @@ class Balancer {
     Time next_heartbeat_{};
     Time last_heartbeat_;
     Counters counters_;
+    bool is_degraded_ = false;
 };
 
 }  // namespace pawl::trods

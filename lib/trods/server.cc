@@ -203,6 +203,7 @@ void Server::finish() {
     }
     recoveries_.expire();
     watch_memcached();
+    announce_protection();
     interface_.finish();
     for (Frame& frame : frames_) host_.send_frame(std::move(frame));
     frames_.clear();

@@ -3,6 +3,7 @@
 #include <memory>
 #include <set>
 
+#include "lib/base/readings.hh"
 #include "lib/base/timer_wheel.hh"
 #include "lib/net/flow_table.hh"
 #include "lib/trods/membership.hh"
@@ -31,8 +32,7 @@ class Server final : private Keeper {
     void set_objects(ObjectTable objects) { objects_ = std::move(objects); }
 
     // In server_report.cc.
-    std::vector<std::string> readings() const;
-    static std::vector<std::string_view> reading_names();
+    static const Readings<Server>& readings();
     void report(Exposition& out) const;
 
   private:
@@ -73,8 +73,10 @@ class Server final : private Keeper {
     void advance(Id id);
 
     size_t connections() const { return slots_.size() - free_.size(); }
-    std::string_view role() const { return membership_.is_in_pool() ? "server" : "joining"; }
-    bool is_protected() const;
+    // Why its clients would not outlive it, or nothing if they would.
+    std::string_view weakness() const;
+    Protection protection() const;
+    void announce_protection();
     std::string status_json() const;
     Metrics counters() const;
 
@@ -91,6 +93,7 @@ class Server final : private Keeper {
     Membership membership_;
     Memcached memcached_;
     std::optional<bool> told_memcached_up_;
+    bool told_degraded_ = false;
     Sealer sealer_;
     Registry registry_;
     Recoveries recoveries_;

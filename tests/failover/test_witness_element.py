@@ -49,6 +49,7 @@ def test_a_restart_keeps_its_grants(make_rig):
     traffic.wait_fresh_bytes()
     assert rig.status(pair.WITNESS) == {
         "role": "witness",
+        "degraded": False,
         "records": 1,
         "counters": {"grants": 2, "refusals": 0, "rejected": 0, "save_failures": 0},
     }
@@ -77,6 +78,7 @@ def test_it_grants_nothing_that_it_cannot_save(make_rig):
     rig.primary = "node2"
     traffic.wait_fresh_bytes()
     rig.wait_logged(pair.WITNESS, "the state can be saved again")
+    assert rig.read("degraded", pair.WITNESS) == "false"
     assert 'pawl_witness_grants_total{element="ha"} 2\n' in rig.pawlctl(pair.WITNESS, "metrics")
     rig.finish(traffic, STREAMS)
 

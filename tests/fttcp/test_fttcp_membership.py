@@ -4,7 +4,6 @@ import signal
 
 from fttcp.clients import Counter, Lottery, Redis, assert_counted_once, counters, web_clients
 from fttcp.rig import POWER_OFF
-from metrics.page import PORT, scrape
 from pawl_lab import fttcp
 from pawl_lab.host import is_running
 from pawl_lab.scenarios import fttcp_nginx, fttcp_redis
@@ -95,19 +94,12 @@ def test_pawl_stops_when_the_server_exits(make_rig):
     assert "has crashed" not in rig.log("node1")
 
 
-def test_status_and_metrics(make_rig):
-    rig = make_rig(server=fttcp_redis.server, METRICS=PORT)
+def test_connections_are_counted_and_a_switchover_is_refused(make_rig):
+    rig = make_rig(server=fttcp_redis.server)
     load = rig.load(*counters(3))
-    pages = [scrape(rig.lab.host(node)) for node in rig.lab.nodes()]
-    assert [page.protection() for page in pages] == [("primary", 1, 0), ("replica", 1, 0)]
-    assert all(any("fttcp" in name for name, _ in page.samples) for page in pages)
     assert rig.counter("connections") == len(load.clients)
-    assert "primary" in rig.pawlctl("node1", "status")
     rig.pawlctl("node1", "switchover", status=1)
 
     rig.survive(load, POWER_OFF)
-    page = scrape(rig.lab.host("node2"))
-    assert page.protection() == ("primary", 0, 1)
-    assert page.get("hatcp_takeovers_total") == 1
     rig.finish(load)
     wait_for("the last close", lambda: rig.counter("connections") == 0, 90)

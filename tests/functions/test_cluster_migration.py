@@ -154,7 +154,6 @@ def test_what_operators_see_and_do(make_cluster):
 
     page = Page(rig.pawlctl("node1", "metrics"))
     assert page.protection() == ("primary", 1, 0)
-    assert None not in page.counters("hatcp", status["counters"]).values()
     for group, node in enumerate(nodes):
         assert (
             page.get("hatcp_member_sessions", member=cluster.sync_address(node)) == sessions[node]

@@ -142,16 +142,3 @@ def test_switchover_refused(scripted):
     assert scripted.written == []
     scripted.write_reply = b"520-Write handler error:\r\n520 no peer is in sync\r\n"
     assert "no peer is in sync" in pawlctl(path, "switchover", status=1)
-
-
-def test_status(pawl_lab):
-    primary, replica = json.loads(pawl_lab("up", "proxy", "TIMEOUT=400ms", "--json").stdout)[
-        "nodes"
-    ]
-    assert pawlctl(replica["control"], "read", "ha.role") == "replica\n"
-    status = json.loads(pawlctl(primary["control"], "status", "--json"))
-    assert (status["role"], status["protected"], status["sessions"]) == ("primary", True, 0)
-    assert status["counters"]["takeovers"] == 0
-    lines = [line.split() for line in pawlctl(primary["control"], "status").splitlines()]
-    for line in (["role", "primary"], ["protected", "yes"], ["takeovers", "0"]):
-        assert line in lines

@@ -55,14 +55,14 @@ def test_values_match_the_handlers(site):
     }
 
     def read_handlers():
-        return {name: int(control.read(name)) for name in metrics} | control.status()["counters"]
+        return {name: int(control.read(name)) for name in metrics}
 
     earlier, page, later = read_handlers(), page_of(rig, 2), read_handlers()
-    seen = page.counters("ftc", control.status()["counters"])
-    seen |= {key: page.get(name, owner, **more) for key, (name, owner, more) in metrics.items()}
+    seen = {key: page.get(name, owner, **more) for key, (name, owner, more) in metrics.items()}
     for name, value in seen.items():
         assert earlier[name] <= value <= later[name], name
-    assert all(seen[name] > 0 for name in (*metrics, "transactions", "logs_replicated"))
+    assert all(seen.values())
+    assert all(page.counters("ftc", ("transactions", "logs_replicated")).values())
 
 
 def test_pawlctl_on_a_node(site):
@@ -71,9 +71,7 @@ def test_pawlctl_on_a_node(site):
     assert not rig.lab.host(rig.ring[0]).listens_on(PORT)
     # The first node runs the firewall, and keeps the NAT's copy.
     control = rig.lab.control(rig.ring[0])
-    lines = [line.split() for line in pawlctl(control, "status").stdout.splitlines()]
-    for line in (["role", "primary"], ["protected", "yes"], ["position", "0"], ["counters"]):
-        assert line in lines
+    assert control.status()["position"] == 0
     assert 'pawl_protected{element="ha"} 1\n' in pawlctl(control, "metrics").stdout
 
     listing = json.loads(pawlctl(control, "connections", "--json").stdout)

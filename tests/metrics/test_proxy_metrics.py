@@ -4,7 +4,7 @@ import json
 import re
 
 from failover.rig import FEW, Rig, sync_address
-from metrics.page import PORT, Page, scrape
+from metrics.page import PORT, scrape
 from pawl_lab import pair
 from pawl_lab.waiting import wait_for
 
@@ -26,6 +26,7 @@ def test_a_power_off_is_loud(site):
     assert replica.protection() == ("replica", 1, 0)
     gauges = {"serving": 1, "data_link_up": 1, "witness_reachable": 1, "shards": 2, "sessions": FEW}
     assert {name: before.get(f"hatcp_{name}") for name in gauges} == gauges
+    assert all(before.counters("hatcp", ("entries", "accepted", "bytes_sent")).values())
     assert before.get("hatcp_peer_in_sync", peer=sync_address("node2")) == 1
     assert (replica.get("hatcp_serving"), replica.get("hatcp_connections")) == (0, 2 * FEW)
 
@@ -37,20 +38,9 @@ def test_a_power_off_is_loud(site):
     assert after.get("hatcp_takeovers_total") == 1
     assert before.get("epoch") < after.get("epoch") == rig.counter("epoch")
 
-    witness = Page(rig.pawlctl(pair.WITNESS, "metrics"))
+    witness = page_of(rig, pair.WITNESS)
     assert witness.get("witness_grants_total") == rig.counter("grants", pair.WITNESS) == 2
-    assert tcp_listeners(rig, pair.WITNESS) == []
     rig.finish(traffic, FEW)
-
-
-def test_values_match_the_handlers(site):
-    rig = Rig(*site, {"METRICS": PORT})
-    rig.steady_traffic()
-    earlier, page, later = rig.status()["counters"], page_of(rig, "node1"), rig.status()["counters"]
-    seen = page.counters("hatcp", earlier)
-    for name, value in seen.items():
-        assert earlier[name] <= value <= later[name], name
-    assert all(seen[name] > 0 for name in ("entries", "accepted", "bytes_sent"))
 
 
 def test_status(site):
@@ -58,7 +48,13 @@ def test_status(site):
     traffic = rig.steady_traffic()
     assert tcp_listeners(rig, "node1") == []
     text = rig.pawlctl("node1", "status")
-    for line in ("role +primary", "protected +yes", r"epoch +\d+", "protected_connections +40"):
+    for line in (
+        "role +primary",
+        "protected +yes",
+        "degraded +no",
+        r"epoch +\d+",
+        "protected_connections +40",
+    ):
         assert re.search(f"^{line}$", text, re.MULTILINE)
     assert re.search(rf"peers\n +ADDRESS .* LAG_BYTES\n +{sync_address('node2')} .* replica", text)
 

@@ -140,10 +140,9 @@ void ServerBox::power_off() {
 }
 
 uint64_t ServerBox::reading(std::string_view name) const {
-    const auto names = trods::Server::reading_names();
-    return server_
-               ? std::stoull(server_->readings().at(std::ranges::find(names, name) - names.begin()))
-               : 0;
+    const auto& all = trods::Server::readings();
+    const auto found = std::ranges::find(all, name, &Reading<trods::Server>::name);
+    return server_ ? std::stoull(all.at(found - all.begin()).read(*server_)) : 0;
 }
 
 Time ServerBox::deadline() const {

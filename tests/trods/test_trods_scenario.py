@@ -1,4 +1,4 @@
-"""The scenario, the metrics and the benchmark, as a user meets them."""
+"""The scenario and the benchmark, as a user meets them."""
 
 import json
 import os
@@ -8,12 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from metrics.page import PORT, pawlctl, scrape
-from pawl_lab import paths, trods
-from pawl_lab.phases import DOWNLOAD
+from pawl_lab import paths
 from pawl_lab.transfers import CURL
 from pawl_lab.waiting import wait_for
-from trods.rig import LARGE
 
 
 def test_the_scenario(pawl_lab):
@@ -49,21 +46,6 @@ def test_the_scenario(pawl_lab):
 def test_a_bad_setting_leaves_nothing(pawl_lab, setting):
     assert setting.partition("=")[0] in pawl_lab("up", "trods", setting, status=1).stderr
     assert pawl_lab.traces() == []
-
-
-def test_metrics_and_status(make_rig):
-    rig = make_rig(METRICS=PORT)
-    rig.survive(*rig.fetch_each_way(LARGE, hold=DOWNLOAD))
-    for node in (trods.BALANCER, *rig.servers):
-        is_server = node != trods.BALANCER
-        page, role = scrape(rig.lab.host(node)), "server" if is_server else "balancer"
-        assert page.get("role", role=role) == 1
-        assert rig.status(node)["role"] == role
-        assert role in pawlctl(rig.lab.control(node), "status").stdout
-        counter = "recovered_download" if is_server else "pool_changes"
-        values = [n for (name, _), n in page.samples.items() if name.endswith(f"_{counter}_total")]
-        assert values == [rig.counter(counter, node)]
-        assert not is_server or page.get("protected") == 1
 
 
 def test_the_benchmark_runs(pawl_lab, tmp_path):
