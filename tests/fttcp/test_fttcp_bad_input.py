@@ -23,10 +23,14 @@ def test_refusals_at_start(make_rig):
     static = servers.compile_small_server(directory / "one", "-static")
     privileged = servers.compile_small_server(directory / "other")
     privileged.chmod(0o4750)
+    script = directory / "script"
+    script.write_bytes(b"#!/bin/sh\r\ntrue\r\n")
+    script.chmod(0o750)
     for name, value, cause in [
         ("COMMAND", command(rig, static), "statically linked"),
         ("COMMAND", command(rig, privileged), "setuid"),
         ("COMMAND", command(rig, directory / "absent"), "absent"),
+        ("COMMAND", command(rig, script), "saved with CRLF"),
         ("BACKUP", "warm", "BACKUP"),
         ("ACKS", "never", "ACKS"),
         ("RECORD", "all", "RECORD"),

@@ -28,7 +28,7 @@ BAD_TABLES = {
     "relative path": (f"pawl-objects 1\n{ENTRY.replace('/a', 'a')}\n", 2),
     "no path": (f"pawl-objects 1\n{ENTRY.removesuffix(' /a')}\n", 2),
     "space in path": (f"pawl-objects 1\n{ENTRY} HTTP/1.1\n", 2),
-    "return in path": (f"pawl-objects 1\n{ENTRY}\rX-Injected:1\n", 2),
+    "return in path": (f"pawl-objects 1\n{ENTRY}\rX-Injected:1\n", 3),  # A CR ends a line.
     "duplicate": (f"pawl-objects 1\n{ENTRY}\n{ENTRY}\n", 3),
 }
 
