@@ -5,19 +5,19 @@
 
 #include "driver/runtime/run_failure.hh"
 #include "driver/stock/support/ip_summary.hh"
+#include "lib/net/tcp_header.hh"
+#include "lib/net/wire.hh"
 
 namespace pawl::stock {
 namespace {
 
 Bytes payload_of(const Packet* packet, const IPHeader& ip) {
-    constexpr size_t tcp_offset_at = 12;
-    constexpr size_t udp_header_size = 8;
     const Bytes transport = transport_bytes(packet);
     if (ip.fragment_offset() != 0) return transport;
-    if (ip.protocol() == IPPROTO_UDP) return skip(transport, udp_header_size);
+    if (ip.protocol() == IPPROTO_UDP) return skip(transport, UdpHeader::size);
     if (ip.protocol() != IPPROTO_TCP) return transport;
-    if (transport.size() <= tcp_offset_at) return {};
-    return skip(transport, size_t{4} * (transport[tcp_offset_at] >> 4));
+    if (transport.size() <= TcpHeader::data_offset_at) return {};
+    return skip(transport, TcpHeader::claimed_size(transport));
 }
 
 }  // namespace

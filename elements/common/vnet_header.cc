@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "lib/net/tcp_header.hh"
+
 namespace pawl {
 namespace {
 
@@ -19,9 +21,8 @@ constexpr size_t usual_headers_length = 128;
 
 // A device must be told of the CWR flag, which belongs on the first segment alone.
 uint8_t ecn_bit(std::span<const uint8_t> frame, const Offload& offload) {
-    constexpr size_t tcp_flags_offset = 13;
     constexpr uint8_t tcp_cwr = 0x80;
-    const size_t at = offload.checksum_start + tcp_flags_offset;
+    const size_t at = offload.checksum_start + TcpHeader::flags_at;
     const bool located = offload.checksum == Offload::Checksum::partial && at < frame.size();
     return located && (frame[at] & tcp_cwr) ? gso_ecn : 0;
 }

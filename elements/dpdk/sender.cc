@@ -9,6 +9,7 @@
 #include "elements/common/frame_packet.hh"
 #include "elements/dpdk/buffers.hh"
 #include "lib/net/segmentation.hh"
+#include "lib/net/tcp_header.hh"
 
 namespace pawl::dpdk {
 namespace {
@@ -126,7 +127,8 @@ bool Sender::finish_checksum_of(rte_mbuf* buffer, const Offload& offload) const 
     if (!transport || (target_.offloads & needed) == 0) return finish_checksum(frame, offload);
     // The field holds the pseudo-header's sum, which is what drivers expect.
     describe_headers(buffer, *transport);
-    buffer->l4_len = is_tcp ? (frame[transport->start + 12] >> 4) * 4 : sizeof(rte_udp_hdr);
+    buffer->l4_len =
+        is_tcp ? TcpHeader::claimed_size(frame.subspan(transport->start)) : sizeof(rte_udp_hdr);
     buffer->ol_flags |= is_tcp ? RTE_MBUF_F_TX_TCP_CKSUM : RTE_MBUF_F_TX_UDP_CKSUM;
     return true;
 }

@@ -6,16 +6,12 @@
 namespace pawl::acceltcp {
 namespace {
 
-constexpr size_t v4_hop_limit_at = 8;
-constexpr size_t v4_checksum_at = 10;
-constexpr size_t v4_addresses_at = 12;
-constexpr size_t v6_addresses_at = 8;
-
 // Returns the change to the pseudo-header.
 ChecksumChange readdress(MutableBytes ip, bool v4, const pawl_leg& to) {
     const size_t size = v4 ? 4 : 16;
     const Bytes flow(to.flow);
-    const MutableBytes addresses = ip.subspan(v4 ? v4_addresses_at : v6_addresses_at, 2 * size);
+    const MutableBytes addresses =
+        ip.subspan(v4 ? Ipv4Header::source_at : Ipv6Header::source_at, 2 * size);
     ChecksumChange pseudo;
     pseudo.replace(addresses.first(size), flow.subspan(16 - size, size));
     pseudo.replace(addresses.last(size), flow.subspan(32 - size, size));
@@ -24,9 +20,9 @@ ChecksumChange readdress(MutableBytes ip, bool v4, const pawl_leg& to) {
         return pseudo;
     }
     ChecksumChange header = pseudo;
-    header.replace(ip.subspan(v4_hop_limit_at, 2),
+    header.replace(ip.subspan(Ipv4Header::ttl_at, 2),
                    std::array<uint8_t, 2>{PAWL_HOP_LIMIT, IpView::tcp});
-    header.apply(ip, v4_checksum_at);
+    header.apply(ip, Ipv4Header::checksum_offset);
     return pseudo;
 }
 

@@ -1,9 +1,7 @@
 #include "lib/balancer/translation.hh"
 
-#include <algorithm>
-
 #include "lib/nat/rewrite.hh"
-#include "lib/net/checksum.hh"
+#include "lib/net/checksum_change.hh"
 #include "lib/net/tcp_header.hh"
 #include "lib/net/wire.hh"
 
@@ -12,9 +10,6 @@ namespace {
 
 using Kind = Translation::Kind;
 using middlebox::Side;
-
-constexpr size_t udp_checksum_offset = 6;
-constexpr size_t icmp_checksum_offset = 2;
 
 IpView quote_in(const IpView& error) {
     return IpView::parse_quoted(error.transport.subspan(IcmpHeader::size)).value();
@@ -36,40 +31,35 @@ void apply_ipv4(const Translation& change, const IpView& ip, MutableBytes packet
                            (from == Side::inside ? server.address : ip.destination).to_v4());
 }
 
-// Calls edit(), and returns what that added to the one's complement sum of `bytes`.
-uint32_t added_by(Bytes bytes, auto edit) {
-    const uint16_t minus_before = Checksum().add(bytes).finish();
-    edit();
-    return uint32_t{minus_before} + Checksum().add(bytes).partial();
-}
-
-// RFC 1624. In UDP, a checksum of zero means none.
-void adjust_checksum(MutableBytes header, size_t at, uint32_t added, bool is_udp) {
+// In UDP, a checksum of zero means none.
+void adjust_checksum(MutableBytes header, size_t at, const ChecksumChange& edits, bool is_udp) {
     if (at + 2 > header.size()) return;  // A quote may end before it.
     const auto old = load<uint16_t>(header, at);
     if (is_udp && old == 0) return;
-    const uint16_t checksum = Checksum().add(static_cast<uint16_t>(~old)).add(added).finish();
+    const uint16_t checksum = edits.applied_to(old);
     store<uint16_t>(header, at, is_udp && checksum == 0 ? 0xffff : checksum);
 }
 
 void apply_ipv6(const Translation& change, const IpView& ip, MutableBytes packet) {
     const bool is_destination = change.from == Side::inside;
-    const MutableBytes address = packet.subspan(is_destination ? 24 : 8, 16);
-    uint32_t added = added_by(
-        address, [&] { std::ranges::copy(change.server.address.bytes(), address.begin()); });
+    const MutableBytes address =
+        packet.subspan(is_destination ? Ipv6Header::destination_at : Ipv6Header::source_at, 16);
+    ChecksumChange edits;
+    edits.replace(address, change.server.address.bytes());
     if (!ip.has_transport_header()) return;
 
     const MutableBytes header = packet.subspan(ip.header_size(), ip.transport.size());
     if (change.kind == Kind::error) {
         const MutableBytes quote = header.subspan(IcmpHeader::size);
         const Translation inner{Kind::flow, opposite(change.from), change.server};
-        added += added_by(quote, [&] { apply_ipv6(inner, quote_in(ip), quote); });
-        return adjust_checksum(header, icmp_checksum_offset, added, false);
+        const uint16_t sum_before = Checksum().add(quote).partial();
+        apply_ipv6(inner, quote_in(ip), quote);
+        edits.note(sum_before, Checksum().add(quote).partial());
+        return adjust_checksum(header, IcmpHeader::checksum_offset, edits, false);
     }
-    const MutableBytes port = header.subspan(is_destination ? 2 : 0, 2);
-    added += added_by(port, [&] { store<uint16_t>(port, 0, change.server.port); });
+    edits.replace(header, is_destination ? 2 : 0, change.server.port);
     const bool is_udp = ip.protocol == IpView::udp;
-    adjust_checksum(header, is_udp ? udp_checksum_offset : TcpHeader::checksum_offset, added,
+    adjust_checksum(header, is_udp ? UdpHeader::checksum_offset : TcpHeader::checksum_offset, edits,
                     is_udp);
 }
 

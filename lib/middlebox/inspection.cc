@@ -8,8 +8,6 @@
 namespace pawl::middlebox {
 namespace {
 
-constexpr size_t udp_header_size = 8;
-
 // RFC 792.
 IcmpKind icmp4_kind(uint8_t type) {
     switch (type) {
@@ -42,13 +40,13 @@ bool has_sound_transport(const IpView& ip) {
     switch (ip.protocol) {
         case IpView::tcp: {
             if (header.size() < TcpHeader::min_size) return false;
-            const size_t size = (header[12] >> 4) * size_t{4};
+            const size_t size = TcpHeader::claimed_size(header);
             return size >= TcpHeader::min_size && (size <= header.size() || ip.more_fragments);
         }
         case IpView::udp: {
-            if (header.size() < udp_header_size) return false;
-            const size_t size = load<uint16_t>(header, 4);
-            return size >= udp_header_size && (size <= header.size() || ip.more_fragments);
+            if (header.size() < UdpHeader::size) return false;
+            const size_t size = load<uint16_t>(header, UdpHeader::length_at);
+            return size >= UdpHeader::size && (size <= header.size() || ip.more_fragments);
         }
         case IpView::icmp: return ip.version == 4 && header.size() >= IcmpHeader::size;
         case IpView::icmp6: return ip.version == 6 && header.size() >= IcmpHeader::size;
@@ -103,7 +101,7 @@ bool is_arp(Bytes frame) {
 bool is_ipv6_discovery(const IpView& ip) {
     if (ip.protocol != IpView::icmp6 || ip.is_fragment()) return false;
     const uint8_t type = ip.transport[0];
-    const uint8_t hop_limit = ip.packet[7];
+    const uint8_t hop_limit = ip.packet[Ipv6Header::hop_limit_at];
     if (type >= 133 && type <= 136) return hop_limit == 255 && ip.transport[1] == 0;
     const bool is_listener_message = (type >= 130 && type <= 132) || type == 143;  // RFC 3810 5.
     return is_listener_message && hop_limit == 1 &&

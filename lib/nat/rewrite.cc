@@ -3,18 +3,12 @@
 #include <algorithm>
 
 #include "lib/net/checksum_change.hh"
+#include "lib/net/tcp_header.hh"
 
 namespace pawl::nat {
 namespace {
 
-constexpr size_t id_at = 4;
-constexpr size_t ip_checksum_at = 10;
-constexpr size_t source_at = 12;
-constexpr size_t destination_at = 16;
-constexpr size_t icmp_checksum_at = 2;
 constexpr size_t echo_id_at = 4;
-constexpr size_t udp_checksum_at = 6;
-constexpr size_t tcp_checksum_at = 16;
 
 MutableBytes transport_of(MutableBytes packet) {
     return packet.subspan((packet[0] & 0xf) * size_t{4});
@@ -22,9 +16,9 @@ MutableBytes transport_of(MutableBytes packet) {
 
 ChecksumChange replace_addresses(MutableBytes packet, uint32_t source, uint32_t destination) {
     ChecksumChange change;
-    change.replace(packet, source_at, source);
-    change.replace(packet, destination_at, destination);
-    change.apply(packet, ip_checksum_at);
+    change.replace(packet, Ipv4Header::source_at, source);
+    change.replace(packet, Ipv4Header::destination_at, destination);
+    change.apply(packet, Ipv4Header::checksum_offset);
     return change;
 }
 
@@ -44,27 +38,27 @@ void rewrite_flow(MutableBytes packet, const Flow& to) {
         const Socket& asker = header[0] == Icmp::echo_request ? to.source : to.destination;
         ChecksumChange without_pseudo_header;
         without_pseudo_header.replace(header, echo_id_at, asker.port);
-        return apply_avoiding_zero(without_pseudo_header, header, icmp_checksum_at);
+        return apply_avoiding_zero(without_pseudo_header, header, IcmpHeader::checksum_offset);
     }
     change.replace(header, 0, uint32_t{to.source.port} << 16 | to.destination.port);
     if (to.protocol == IpView::udp) {
-        if (load<uint16_t>(header, udp_checksum_at) == 0) return;
-        apply_avoiding_zero(change, header, udp_checksum_at);
-    } else if (header.size() >= tcp_checksum_at + 2) {
-        change.apply(header, tcp_checksum_at);
+        if (load<uint16_t>(header, UdpHeader::checksum_offset) == 0) return;
+        apply_avoiding_zero(change, header, UdpHeader::checksum_offset);
+    } else if (header.size() >= TcpHeader::checksum_offset + 2) {
+        change.apply(header, TcpHeader::checksum_offset);
     }
 }
 
 void rewrite_quote(MutableBytes error, const Flow& to) {
     const MutableBytes message = transport_of(error);
     const MutableBytes quote = message.subspan(Icmp::header_size);
-    constexpr size_t longest_edited = 60 + tcp_checksum_at + 2;
+    constexpr size_t longest_edited = 60 + TcpHeader::checksum_offset + 2;
     const MutableBytes edited = quote.first(std::min(quote.size(), longest_edited));
     const uint16_t sum_before = Checksum().add(edited).partial();
     rewrite_flow(quote, to);
     ChecksumChange change;
     change.note(sum_before, Checksum().add(edited).partial());
-    change.apply(message, icmp_checksum_at);
+    change.apply(message, IcmpHeader::checksum_offset);
 }
 
 void rewrite_addresses(MutableBytes packet, uint32_t source, uint32_t destination) {
@@ -73,8 +67,8 @@ void rewrite_addresses(MutableBytes packet, uint32_t source, uint32_t destinatio
 
 void rewrite_id(MutableBytes packet, uint16_t id) {
     ChecksumChange change;
-    change.replace(packet, id_at, id);
-    change.apply(packet, ip_checksum_at);
+    change.replace(packet, Ipv4Header::id_at, id);
+    change.apply(packet, Ipv4Header::checksum_offset);
 }
 
 }  // namespace pawl::nat

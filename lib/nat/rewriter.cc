@@ -3,11 +3,10 @@
 #include "lib/nat/boundary_rewriter.hh"
 #include "lib/nat/pattern_rewriter.hh"
 #include "lib/nat/rewrite.hh"
+#include "lib/net/tcp_header.hh"
 
 namespace pawl::nat {
 namespace {
-
-constexpr size_t min_tcp_header_size = 20;
 
 bool is_echo_reply(const IpView& ip) {
     return ip.protocol == IpView::icmp && ip.transport[0] == Icmp::echo_reply;
@@ -38,7 +37,7 @@ std::optional<Verdict> Rewriter::translate(state::Transaction& transaction, size
                                            const IpView& ip, MutableBytes packet) {
     const std::optional<Flow> flow = Flow::of(ip);
     const bool is_tcp = ip.protocol == IpView::tcp;
-    if (!flow || (is_tcp && ip.transport.size() < min_tcp_header_size)) {
+    if (!flow || (is_tcp && ip.transport.size() < TcpHeader::min_size)) {
         return pass_or_drop(transaction, input, drops_.invalid);
     }
     const uint8_t flags = is_tcp ? middlebox::TcpTracker::flags_of(ip.transport) : 0;

@@ -7,7 +7,6 @@
 namespace pawl {
 namespace {
 
-constexpr size_t flags_field = 13;
 constexpr uint8_t dont_fragment_bit = 0x40;
 constexpr uint8_t ecn_echo = 0x40;
 
@@ -20,19 +19,16 @@ bool agree_on(Bytes one, Bytes other, size_t at, size_t size) {
 std::optional<Coalescer::Segment> Coalescer::Segment::parse(Bytes frame, const Offload& offload) {
     const auto offset = ip_offset_in_frame(frame);
     const auto ip = offset ? IpView::parse(frame.subspan(*offset)) : std::nullopt;
-    if (!ip || ip->protocol != IpView::tcp || !ip->has_transport_header() ||
-        ip->transport.size() < TcpHeader::min_size) {
-        return std::nullopt;
-    }
-    const size_t size = (ip->transport[12] >> 4) * size_t{4};
-    if (size < TcpHeader::min_size || size > ip->transport.size()) return std::nullopt;
+    if (!ip || ip->protocol != IpView::tcp || !ip->has_transport_header()) return std::nullopt;
+    const auto size = TcpHeader::size_in(ip->transport);
+    if (!size) return std::nullopt;
 
-    Segment segment{frame.first(*offset), *ip, ip->transport.first(size),
-                    ip->transport.subspan(size)};
+    Segment segment{frame.first(*offset), *ip, ip->transport.first(*size),
+                    ip->transport.subspan(*size)};
     const bool has_plain_ip =
         !ip->is_fragment() &&
         ip->header_size() == (ip->version == 4 ? Ipv4Header::size : Ipv6Header::size);
-    const uint8_t flags = segment.tcp_header[flags_field] & ~(TcpHeader::psh | ecn_echo);
+    const uint8_t flags = segment.tcp_header[TcpHeader::flags_at] & ~(TcpHeader::psh | ecn_echo);
     segment.is_verified = offload.checksum != Offload::Checksum::unverified;
     segment.may_join = has_plain_ip && flags == TcpHeader::ack && !segment.payload.empty() &&
                        offload.segmentation == Offload::Segmentation::none;
@@ -60,7 +56,8 @@ bool Coalescer::Segment::has_headers_of(const Segment& first, size_t index) cons
     const bool is_same_ip = ip.version == 4 ? ip_agrees(0, 2) && ip_agrees(6, 4) &&
                                                   (has_next_id || ip.packet[6] & dont_fragment_bit)
                                             : ip_agrees(0, 4) && ip_agrees(6, 2);
-    const uint8_t other_flags = tcp_header[flags_field] ^ first.tcp_header[flags_field];
+    const uint8_t other_flags =
+        tcp_header[TcpHeader::flags_at] ^ first.tcp_header[TcpHeader::flags_at];
     return is_same_ip && tcp_agrees(8, 5) && (other_flags & ~TcpHeader::psh) == 0 &&
            tcp_agrees(14, 2) && tcp_agrees(18, tcp_header.size() - 18);
 }
@@ -78,8 +75,8 @@ size_t Coalescer::add(Bytes frame, const Offload& offload) {
         run = &(run_[runs_++] = {segment});
         if (segment) {
             run->payload_size = segment->payload.size();
-            run->is_open =
-                segment->may_join && (segment->tcp_header[flags_field] & TcpHeader::psh) == 0;
+            run->is_open = segment->may_join &&
+                           (segment->tcp_header[TcpHeader::flags_at] & TcpHeader::psh) == 0;
         }
     }
     const size_t index = run - run_.data();
@@ -109,7 +106,7 @@ bool Coalescer::extend(Run& run, const Segment& segment) {
     }
     ++run.count;
     run.payload_size += size;
-    run.is_pushed = (segment.tcp_header[flags_field] & TcpHeader::psh) != 0;
+    run.is_pushed = (segment.tcp_header[TcpHeader::flags_at] & TcpHeader::psh) != 0;
     run.is_open = !run.is_pushed && size == first.payload.size();
     return true;
 }
@@ -131,12 +128,11 @@ Offload Coalescer::write(size_t run, MutableBytes out) const {
     const bool is_v4 = first.ip.version == 4;
     if (is_v4) {
         store<uint16_t>(packet, 2, packet.size());
-        store<uint16_t>(packet, 10, 0);
-        store<uint16_t>(packet, 10, Checksum().add(packet.first(Ipv4Header::size)).finish());
+        Ipv4Header::set_checksum(packet.first(Ipv4Header::size));
     } else {
         store<uint16_t>(packet, 4, tcp.size());
     }
-    if (run_[run].is_pushed) tcp[flags_field] |= TcpHeader::psh;
+    if (run_[run].is_pushed) tcp[TcpHeader::flags_at] |= TcpHeader::psh;
     const Checksum pseudo =
         pseudo_header(first.ip.source, first.ip.destination, IpView::tcp, tcp.size());
     store<uint16_t>(tcp, TcpHeader::checksum_offset, pseudo.partial());

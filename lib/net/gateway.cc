@@ -9,8 +9,6 @@ namespace pawl {
 namespace {
 
 constexpr size_t ip_at = EthernetHeader::size;
-constexpr size_t ttl_at = 8;
-constexpr size_t ip_checksum_at = 10;
 constexpr uint16_t min_mtu = 68;  // RFC 791.
 
 // ICMP headers without their checksums, as big-endian numbers.
@@ -21,10 +19,6 @@ constexpr uint64_t fragmentation_needed = uint64_t{3} << 56 | uint64_t{4} << 48;
 constexpr size_t max_quoted = 576 - Ipv4Header::size - IcmpHeader::size;
 constexpr Duration error_cost = 1ms;
 constexpr int error_burst = 50;
-
-bool is_group(const MacAddress& mac) {
-    return (mac[0] & 1) != 0;
-}
 
 bool forbids_fragments(const IpView& ip) {
     return (ip.packet[6] & 0x40) != 0;
@@ -42,8 +36,8 @@ bool may_draw_error(const IpView& ip) {
 // The largest IP packet that this one is on the wire.
 size_t wire_size(const IpView& ip, const Offload& offload) {
     if (offload.segmentation == Offload::Segmentation::none) return ip.packet.size();
-    const bool tcp = ip.protocol == IpView::tcp && ip.transport.size() > 12;
-    const size_t transport_header = tcp ? (ip.transport[12] >> 4) * 4 : 8;
+    const bool tcp = ip.protocol == IpView::tcp && ip.transport.size() > TcpHeader::data_offset_at;
+    const size_t transport_header = tcp ? TcpHeader::claimed_size(ip.transport) : UdpHeader::size;
     return std::min(ip.packet.size(), ip.header_size() + transport_header + offload.segment_size);
 }
 
@@ -57,7 +51,7 @@ Frame passed_on(Bytes frame) {
 
 std::string GatewayConfig::problem() const {
     if (!is_host(address.address)) return "ADDRESS must be an IPv4 host's, such as 10.0.0.1/24";
-    if (is_group(mac)) return "MAC must be a unicast address";
+    if (!is_unicast(mac)) return "MAC must be a unicast address";
     if (mtu < min_mtu) return fmt::format("MTU must be at least {}", min_mtu);
     for (const Prefix& prefix : proxied) {
         if (!prefix.address.is_v4()) return fmt::format("{} is not IPv4", prefix.to_string());
@@ -99,9 +93,9 @@ std::optional<IpAddress> GatewayConfig::next_hop(const IpAddress& destination) c
 
 Gateway::Arrival Gateway::classify(Bytes frame, const Offload& offload) const {
     const auto link = EthernetHeader::parse(frame);
-    if (!link || is_group(link->source)) return Arrival::invalid;
+    if (!link || !is_unicast(link->source)) return Arrival::invalid;
     const bool for_us = link->destination == config_.mac;
-    if (link->type == EthernetHeader::Type::arp && (for_us || is_group(link->destination))) {
+    if (link->type == EthernetHeader::Type::arp && (for_us || !is_unicast(link->destination))) {
         return Arrival::arp;
     }
     if (!for_us || link->type != EthernetHeader::Type::ipv4) return Arrival::foreign;
@@ -116,16 +110,16 @@ Gateway::Arrival Gateway::classify(Bytes frame, const Offload& offload) const {
     if (ip->destination == config_.address.address && !config_.proxies(ip->destination)) {
         return Arrival::local;
     }
-    if (ip->packet[ttl_at] <= 1) return Arrival::expired;
+    if (ip->packet[Ipv4Header::ttl_at] <= 1) return Arrival::expired;
     return wire_size(*ip, offload) > config_.mtu ? Arrival::too_big : Arrival::transit;
 }
 
 size_t Gateway::pass_on(MutableBytes frame) {
     const MutableBytes ip = frame.subspan(ip_at);
-    --ip[ttl_at];
+    --ip[Ipv4Header::ttl_at];
     // RFC 1624, equation 3: the word that holds the TTL has fallen by 0x100.
-    const auto old_sum = static_cast<uint16_t>(~load<uint16_t>(ip, ip_checksum_at));
-    store<uint16_t>(ip, ip_checksum_at, Checksum().add(old_sum).add(0xfeff).finish());
+    const auto old_sum = static_cast<uint16_t>(~load<uint16_t>(ip, Ipv4Header::checksum_offset));
+    store<uint16_t>(ip, Ipv4Header::checksum_offset, Checksum().add(old_sum).add(0xfeff).finish());
     return ip_at + load<uint16_t>(ip, 2);
 }
 
@@ -156,8 +150,9 @@ void Gateway::receive(Bytes frame, Time now, Output& output) {
 
 bool Gateway::address(MutableBytes frame, Time now) {
     const bool is_ipv4 = frame.size() >= ip_at + Ipv4Header::size && frame[ip_at] >> 4 == 4;
-    const auto next_hop =
-        is_ipv4 ? config_.next_hop(IpAddress::v4(load<uint32_t>(frame, ip_at + 16))) : std::nullopt;
+    const auto next_hop = is_ipv4 ? config_.next_hop(IpAddress::v4(
+                                        load<uint32_t>(frame, ip_at + Ipv4Header::destination_at)))
+                                  : std::nullopt;
     if (!next_hop) {
         ++counters_.unroutable;
         return false;
@@ -189,7 +184,7 @@ void Gateway::receive_arp(const ArpPacket& arp, Time now, Output& output) {
         ++counters_.conflicts;
         return announcer_.contest(now);
     }
-    if (is_group(arp.sender_mac)) return;
+    if (!is_unicast(arp.sender_mac)) return;
     const bool for_us = config_.owns(arp.target);
     if (config_.address.contains(arp.sender)) {
         for (Frame& frame : neighbours_.learn(arp.sender, arp.sender_mac, for_us, now)) {

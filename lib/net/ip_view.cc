@@ -26,9 +26,9 @@ bool parse_v4(IpView& view, Bytes bytes, bool whole) {
     view.protocol = bytes[9];
     view.more_fragments = (fragment_field & 0x2000) != 0;
     view.fragment_offset = (fragment_field & 0x1fff) * 8;
-    view.fragment_id = load<uint16_t>(bytes, 4);
-    view.source = IpAddress::v4(load<uint32_t>(bytes, 12));
-    view.destination = IpAddress::v4(load<uint32_t>(bytes, 16));
+    view.fragment_id = load<uint16_t>(bytes, Ipv4Header::id_at);
+    view.source = IpAddress::v4(load<uint32_t>(bytes, Ipv4Header::source_at));
+    view.destination = IpAddress::v4(load<uint32_t>(bytes, Ipv4Header::destination_at));
     view.packet = bytes.first(std::min(total, bytes.size()));
     view.transport = view.packet.subspan(header_size);
     return true;
@@ -38,8 +38,8 @@ bool parse_v6(IpView& view, Bytes bytes, bool whole) {
     const size_t total = Ipv6Header::size + load<uint16_t>(bytes, 4);
     if (bytes.size() < (whole ? total : Ipv6Header::size)) return false;
     view.protocol = bytes[6];
-    view.source = load_ipv6(bytes, 8);
-    view.destination = load_ipv6(bytes, 24);
+    view.source = load_ipv6(bytes, Ipv6Header::source_at);
+    view.destination = load_ipv6(bytes, Ipv6Header::destination_at);
     view.packet = bytes.first(std::min(total, bytes.size()));
     Bytes rest = view.packet.subspan(Ipv6Header::size);
     for (size_t seen = 0; is_extension(view.protocol) && view.fragment_offset == 0; ++seen) {

@@ -2,17 +2,12 @@
 
 #include <algorithm>
 
+#include "lib/net/tcp_header.hh"
+
 namespace pawl {
 namespace {
 
-constexpr size_t min_ipv4_header_size = 20;
-constexpr size_t ipv6_header_size = 40;
-constexpr size_t udp_header_size = 8;
-constexpr size_t min_tcp_header_size = 20;
-constexpr size_t udp_checksum_at = 6;
 constexpr size_t sctp_checksum_at = 8;
-constexpr size_t tcp_checksum_at = 16;
-constexpr size_t tcp_flags_at = 13;
 constexpr uint8_t first_segment_flags = 0x80;  // CWR.
 constexpr uint8_t last_segment_flags = 0x09;   // PSH and FIN.
 
@@ -42,22 +37,19 @@ bool matches(const IpView& ip, Offload::Segmentation kind) {
 }
 
 std::optional<size_t> transport_header_size(const IpView& ip) {
-    size_t size = udp_header_size;
-    if (ip.protocol == IpView::tcp) {
-        if (ip.transport.size() < min_tcp_header_size) return std::nullopt;
-        size = (ip.transport[12] >> 4) * size_t{4};
-        if (size < min_tcp_header_size) return std::nullopt;
-    }
-    return size <= ip.transport.size() ? std::optional(size) : std::nullopt;
+    if (ip.protocol == IpView::tcp) return TcpHeader::size_in(ip.transport);
+    if (ip.transport.size() < UdpHeader::size) return std::nullopt;
+    return UdpHeader::size;
 }
 
 Checksum pseudo_header_without_length(const IpView& ip, const Offload& offload) {
     if (ip.version == 4) return Checksum().add(ip.packet.subspan(12, 8)).add(ip.protocol);
-    if (ip.header_size() == ipv6_header_size || offload.checksum != Offload::Checksum::partial) {
+    if (ip.header_size() == Ipv6Header::size || offload.checksum != Offload::Checksum::partial) {
         return Checksum().add(ip.packet.subspan(8, 32)).add(ip.protocol);
     }
     // A routing header may hold the final destination, which the sender's own sum covers.
-    const size_t at = ip.protocol == IpView::tcp ? tcp_checksum_at : udp_checksum_at;
+    const size_t at =
+        ip.protocol == IpView::tcp ? TcpHeader::checksum_offset : UdpHeader::checksum_offset;
     return Checksum().add(load<uint16_t>(ip.transport, at)).add(0xffff - ip.transport.size());
 }
 
@@ -72,11 +64,6 @@ void blank_uncopied_options(MutableBytes options) {
         if ((options[0] & copied) == 0) std::fill_n(options.begin(), size, no_op);
         options = options.subspan(size);
     }
-}
-
-void set_ipv4_checksum(MutableBytes header) {
-    store<uint16_t>(header, 10, 0);
-    store<uint16_t>(header, 10, Checksum().add(header).finish());
 }
 
 }  // namespace
@@ -111,11 +98,11 @@ void fragment_ipv4(Bytes frame, size_t ip_offset, size_t mtu, std::vector<Frame>
         const MutableBytes header = out.subspan(ip_offset, ip->header_size());
         const size_t offset = piece.data() - ip->transport.data();
         const bool more = ip->more_fragments || offset + piece.size() < ip->transport.size();
-        if (offset != 0) blank_uncopied_options(header.subspan(min_ipv4_header_size));
+        if (offset != 0) blank_uncopied_options(header.subspan(Ipv4Header::size));
         store<uint16_t>(header, 2, header.size() + piece.size());
         store<uint16_t>(header, 6,
                         (ip->fragment_offset + offset) / 8 | (more ? more_fragments : 0));
-        set_ipv4_checksum(header);
+        Ipv4Header::set_checksum(header);
         fragments.push_back({std::move(fragment)});
     });
 }
@@ -155,9 +142,9 @@ void Segments::write(size_t index, MutableBytes out) const {
     if (tcp_) {
         patch_tcp(index, transport);
     } else {
-        store<uint16_t>(transport, 4, transport.size());
+        store<uint16_t>(transport, UdpHeader::length_at, transport.size());
     }
-    const size_t at = tcp_ ? tcp_checksum_at : udp_checksum_at;
+    const size_t at = tcp_ ? TcpHeader::checksum_offset : UdpHeader::checksum_offset;
     store<uint16_t>(transport, at, 0);
     const uint16_t checksum =
         Checksum(pseudo_header_).add(transport.size()).add(transport).finish();
@@ -171,19 +158,19 @@ Bytes Segments::payload(size_t index) const {
 
 void Segments::patch_ip(size_t index, MutableBytes packet) const {
     if (packet[0] >> 4 == 6) {
-        store<uint16_t>(packet, 4, packet.size() - ipv6_header_size);
+        store<uint16_t>(packet, 4, packet.size() - Ipv6Header::size);
         return;
     }
     const MutableBytes header = packet.first(transport_offset_ - ip_offset_);
     store<uint16_t>(header, 2, packet.size());
-    store<uint16_t>(header, 4, load<uint16_t>(header, 4) + index);
-    set_ipv4_checksum(header);
+    store<uint16_t>(header, Ipv4Header::id_at, load<uint16_t>(header, Ipv4Header::id_at) + index);
+    Ipv4Header::set_checksum(header);
 }
 
 void Segments::patch_tcp(size_t index, MutableBytes segment) const {
     store<uint32_t>(segment, 4, load<uint32_t>(segment, 4) + index * segment_size_);
-    if (index != 0) segment[tcp_flags_at] &= ~first_segment_flags;
-    if (index != count_ - 1) segment[tcp_flags_at] &= ~last_segment_flags;
+    if (index != 0) segment[TcpHeader::flags_at] &= ~first_segment_flags;
+    if (index != count_ - 1) segment[TcpHeader::flags_at] &= ~last_segment_flags;
 }
 
 }  // namespace pawl

@@ -75,7 +75,7 @@ bool FarStations::remember(const MacAddress& station, Time now) {
         known->second = now;
         return false;
     }
-    if ((station[0] & 1) != 0) return false;
+    if (!is_unicast(station)) return false;
     if (heard_.size() == capacity) {
         ++overflows_;
         return false;

@@ -63,17 +63,16 @@ void TcpHeader::add_sack(SeqRange block) {
 }
 
 std::optional<size_t> TcpHeader::parse(Bytes bytes) {
-    if (bytes.size() < min_size) return std::nullopt;
-    const size_t wire_size = size_t{bytes[12]} >> 4 << 2;
-    if (wire_size < min_size || wire_size > bytes.size()) return std::nullopt;
+    const auto wire_size = size_in(bytes);
+    if (!wire_size) return std::nullopt;
     *this = {.source_port = load<uint16_t>(bytes, 0),
              .destination_port = load<uint16_t>(bytes, 2),
              .sequence = load_seq(bytes, 4),
              .acknowledgment = load_seq(bytes, 8),
-             .flags = static_cast<uint8_t>(bytes[13] & known_flags),
+             .flags = static_cast<uint8_t>(bytes[flags_at] & known_flags),
              .window = load<uint16_t>(bytes, 14)};
 
-    Bytes options = bytes.subspan(min_size, wire_size - min_size);
+    Bytes options = bytes.subspan(min_size, *wire_size - min_size);
     while (!options.empty() && options[0] != end_of_options) {
         size_t length = 1;
         if (options[0] != no_operation) {
@@ -95,8 +94,8 @@ void TcpHeader::write(MutableBytes out) const {
     store<uint16_t>(out, 0, source_port);
     store<uint16_t>(out, 2, destination_port);
     store_pair(out, 4, sequence, acknowledgment);
-    out[12] = static_cast<uint8_t>(size() / 4 << 4);
-    out[13] = flags;
+    out[data_offset_at] = static_cast<uint8_t>(size() / 4 << 4);
+    out[flags_at] = flags;
     store<uint16_t>(out, 14, window);
     store<uint32_t>(out, checksum_offset, 0);
 

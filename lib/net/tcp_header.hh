@@ -12,6 +12,8 @@ namespace pawl {
 struct TcpHeader {
     static constexpr size_t min_size = 20;
     static constexpr size_t max_size = 60;
+    static constexpr size_t data_offset_at = 12;
+    static constexpr size_t flags_at = 13;
     static constexpr size_t checksum_offset = 16;
     static constexpr size_t timestamps_size = 12;
     static constexpr uint8_t max_window_scale = 14;  // RFC 7323 2.3
@@ -42,6 +44,16 @@ struct TcpHeader {
     std::span<const SeqRange> sacks() const { return {sack_blocks.data(), sack_count}; }
     // Does nothing when the header has no room for another block.
     void add_sack(SeqRange block);
+
+    // The size that a header claims to have. The caller has checked that `data_offset_at` is there.
+    static size_t claimed_size(Bytes bytes) { return size_t{bytes[data_offset_at]} >> 4 << 2; }
+    // The size of the header that starts a segment, or nothing if it is too small or cut short.
+    static std::optional<size_t> size_in(Bytes segment) {
+        if (segment.size() < min_size) return std::nullopt;
+        const size_t claimed = claimed_size(segment);
+        if (claimed < min_size || claimed > segment.size()) return std::nullopt;
+        return claimed;
+    }
 
     // Fills in this header and returns its size on the wire, or nothing if it is malformed.
     std::optional<size_t> parse(Bytes bytes);

@@ -75,11 +75,11 @@ std::optional<Ipv4Header> Ipv4Header::parse(Bytes bytes) {
     if (header_size < size || header_size > bytes.size() || header_size > total) {
         return std::nullopt;
     }
-    return Ipv4Header{.source = load_ipv4(bytes, 12),
-                      .destination = load_ipv4(bytes, 16),
+    return Ipv4Header{.source = load_ipv4(bytes, source_at),
+                      .destination = load_ipv4(bytes, destination_at),
                       .protocol = Protocol{bytes[9]},
                       .payload_size = static_cast<uint16_t>(total - header_size),
-                      .id = load<uint16_t>(bytes, 4),
+                      .id = load<uint16_t>(bytes, id_at),
                       .header_size = header_size,
                       .fragment = (load<uint16_t>(bytes, 6) & more_fragments_or_offset) != 0};
 }
@@ -87,14 +87,13 @@ std::optional<Ipv4Header> Ipv4Header::parse(Bytes bytes) {
 void Ipv4Header::write(MutableBytes out) const {
     store<uint16_t>(out, 0, 0x4500);
     store<uint16_t>(out, 2, size + payload_size);
-    store<uint16_t>(out, 4, id);
+    store<uint16_t>(out, id_at, id);
     store<uint16_t>(out, 6, dont_fragment);
-    out[8] = time_to_live;
+    out[ttl_at] = time_to_live;
     out[9] = static_cast<uint8_t>(protocol);
-    store<uint16_t>(out, 10, 0);
-    store<uint32_t>(out, 12, source.to_v4());
-    store<uint32_t>(out, 16, destination.to_v4());
-    store<uint16_t>(out, 10, Checksum().add(out.first(size)).finish());
+    store<uint32_t>(out, source_at, source.to_v4());
+    store<uint32_t>(out, destination_at, destination.to_v4());
+    set_checksum(out.first(size));
 }
 
 Checksum Ipv4Header::pseudo_header() const {
@@ -106,8 +105,8 @@ void Ipv6Header::write(MutableBytes out) const {
     store<uint16_t>(out, 4, payload_size);
     out[6] = protocol;
     out[hop_limit_at] = hop_limit;
-    copy_bytes(source.bytes(), &out[8]);
-    copy_bytes(destination.bytes(), &out[24]);
+    copy_bytes(source.bytes(), &out[source_at]);
+    copy_bytes(destination.bytes(), &out[destination_at]);
 }
 
 std::optional<IcmpHeader> IcmpHeader::parse(Bytes bytes) {

@@ -3,7 +3,7 @@
 #include "lib/net/address.hh"
 #include "lib/net/checksum.hh"
 
-// Ethernet, ARP, IP and ICMP headers. parse() takes any bytes; write() needs room for `size`.
+// Ethernet, ARP, IP, UDP and ICMP headers. parse() takes any bytes; write() needs room for `size`.
 
 namespace pawl {
 
@@ -54,6 +54,11 @@ struct ArpPacket {
 
 struct Ipv4Header {
     static constexpr size_t size = 20;  // Without options, as it is written.
+    static constexpr size_t id_at = 4;
+    static constexpr size_t ttl_at = 8;
+    static constexpr size_t checksum_offset = 10;
+    static constexpr size_t source_at = 12;
+    static constexpr size_t destination_at = 16;
     enum class Protocol : uint8_t { icmp = 1, tcp = 6 };
 
     IpAddress source;
@@ -69,12 +74,19 @@ struct Ipv4Header {
     // With Don't Fragment set, for path MTU discovery.
     void write(MutableBytes out) const;
     Checksum pseudo_header() const;
+    // For a header of any size, options included, after it has been edited.
+    static void set_checksum(MutableBytes header) {
+        store<uint16_t>(header, checksum_offset, 0);
+        store<uint16_t>(header, checksum_offset, Checksum().add(header).finish());
+    }
 };
 
 // RFC 8200. IpView reads it.
 struct Ipv6Header {
     static constexpr size_t size = 40;
     static constexpr size_t hop_limit_at = 7;
+    static constexpr size_t source_at = 8;
+    static constexpr size_t destination_at = 24;
     static constexpr uint16_t min_mtu = 1280;
 
     IpAddress source;
@@ -84,6 +96,13 @@ struct Ipv6Header {
     uint8_t hop_limit = 64;
 
     void write(MutableBytes out) const;
+};
+
+// RFC 768.
+struct UdpHeader {
+    static constexpr size_t size = 8;
+    static constexpr size_t length_at = 4;
+    static constexpr size_t checksum_offset = 6;
 };
 
 // RFC 792, RFC 1191 and RFC 4443.
