@@ -166,9 +166,4 @@ class Connection {
     uint32_t stalls_ = 0;  // Nudges since the client last acknowledged something.
 };
 
-// The position nearest to `known` that has this number, where position zero has `first`.
-inline int64_t position_of(Seq number, Seq first, uint64_t known) {
-    return static_cast<int64_t>(pawl_position(known, number - first));
-}
-
 }  // namespace pawl::fttcp

@@ -229,12 +229,10 @@ void Connection::send_to_kernel(Context& context, const TcpHeader& header, Bytes
 
 void Connection::withdraw(Context& context) {
     if (is_in_kernel()) {
-        // A RST counts only at the very next number, which is one of these.
-        for (const uint64_t position : {courier_.sent(), courier_.acked()}) {
+        courier_.each_reset_position([&](uint64_t position) {
             send_to_kernel(context, {.sequence = handshake_.client_sequence(position),
                                      .flags = TcpHeader::rst});
-            if (position == courier_.acked()) break;
-        }
+        });
     }
     kernel_ = Kernel::gone;
     courier_ = {};

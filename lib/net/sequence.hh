@@ -37,6 +37,12 @@ class Seq {
     uint32_t value_ = 0;
 };
 
+// The position in a stream nearest to `known` that has this number, where position zero has
+// `first`.
+constexpr int64_t position_of(Seq number, Seq first, uint64_t known) {
+    return static_cast<int64_t>(known + static_cast<int32_t>(number - (first + known)));
+}
+
 // From `start` up to but not including `end`.
 struct SeqRange {
     Seq start;

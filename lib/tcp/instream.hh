@@ -45,6 +45,11 @@ class Courier {
     void acknowledge(uint64_t position, uint32_t window);
     // Starts again from what the kernel has acknowledged.
     void rewind();
+    // A kernel takes a RST only at the very next position. Calls `visit` with each that it may be.
+    void each_reset_position(auto visit) const {
+        visit(sent());
+        if (acked_ != sent()) visit(acked_);
+    }
 
     uint64_t sent() const { return acked_ + in_flight_.size() + (fin_ == Fin::sent); }
     uint64_t acked() const { return acked_; }

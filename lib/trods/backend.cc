@@ -42,10 +42,9 @@ Backend::Arrival Backend::receive(const TcpHeader& header, size_t length) {
     }
     if (header.has(TcpHeader::rst)) return {Kind::reset};
 
-    courier_.acknowledge(pawl_position(courier_.acked(), header.acknowledgment - (start_ + 1)),
+    courier_.acknowledge(position_of(header.acknowledgment, start_ + 1, courier_.acked()),
                          uint32_t{header.window} << kernel_scale_);
-    const auto position =
-        static_cast<int64_t>(pawl_position(received_, header.sequence - kernel_zero_));
+    const int64_t position = position_of(header.sequence, kernel_zero_, received_);
     const auto before = static_cast<int64_t>(received_);
     // The tap has lost the one before it, which the kernel will send again.
     if (position > before || (position < 0 && length > 0)) return {};
@@ -86,11 +85,9 @@ void Backend::tell(const Hearing& hearing, Seq client_time, bool even_if_empty) 
     kernel_->send(flow_, header, {});
 }
 
-// A RST counts only at the very next number, which is one of these.
 void Backend::reset() const {
-    kernel_->send_reset(flow_, start_ + 1 + courier_.sent());
-    if (courier_.acked() != courier_.sent())
-        kernel_->send_reset(flow_, start_ + 1 + courier_.acked());
+    courier_.each_reset_position(
+        [&](uint64_t position) { kernel_->send_reset(flow_, start_ + 1 + position); });
 }
 
 }  // namespace pawl::trods

@@ -17,8 +17,7 @@ constexpr unsigned initial_window = 10;  // RFC 6928
 }  // namespace
 
 void Connection::receive(Context& context, const TcpHeader& header, Slice payload) {
-    const auto position =
-        static_cast<int64_t>(pawl_position(received_, header.sequence - client_zero_));
+    const int64_t position = position_of(header.sequence, client_zero_, received_);
     const auto received = static_cast<int64_t>(received_);
     const bool is_in_window =
         position >= static_cast<int64_t>(announced_) && position <= received + UINT16_MAX;
@@ -63,8 +62,7 @@ void Connection::receive(Context& context, const TcpHeader& header, Slice payloa
 
 bool Connection::take_acknowledgment(const TcpHeader& header) {
     const auto known = static_cast<int64_t>(acked_);
-    const auto acked =
-        static_cast<int64_t>(pawl_position(acked_, header.acknowledgment - server_zero_));
+    const int64_t acked = position_of(header.acknowledgment, server_zero_, acked_);
     // What the last server sent may be further ahead than this one has got.
     const uint64_t most =
         is_recovered_ && response_ && response_at_ == 0 ? response_end() + response_->closes : 0;

@@ -1,6 +1,5 @@
 #include "lib/trods/record.hh"
 
-#include "lib/acceltcp/rule.h"
 #include "lib/tcp/config.hh"
 
 namespace pawl::trods {
@@ -13,7 +12,7 @@ constexpr int32_t most_ahead = max_request + UINT16_MAX;
 }  // namespace
 
 std::optional<uint64_t> Record::place_of(Seq acknowledgment) const {
-    const uint64_t place = pawl_position(acked, acknowledgment - response_start);
+    const uint64_t place = position_of(acknowledgment, response_start, acked);
     const uint64_t end = response ? response->size() + response->closes : 0;
     if (is_doomed || place > end) return std::nullopt;
     // Without its head, a response can only go on from its body.
