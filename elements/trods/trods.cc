@@ -55,7 +55,7 @@ int TRODS::configure(Vector<String>& conf, ErrorHandler* errh) {
     std::istringstream words{std::string(view_of(private_paths))};
     for (std::string path; words >> path;) {
         if (!path.starts_with('/')) return errh->error("PRIVATE takes paths that start with /");
-        settings_.private_paths.push_back(pawl::trods::percent_decoded(path));
+        settings_.private_paths.push_back(pawl::http::percent_decoded(path));
     }
     return check_settings(errh);
 }

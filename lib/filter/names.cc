@@ -1,7 +1,8 @@
 #include "lib/filter/names.hh"
 
 #include <arpa/inet.h>
-#include <charconv>
+
+#include "lib/base/digits.hh"
 
 namespace pawl::filter {
 namespace {
@@ -89,13 +90,6 @@ constexpr NamedNumber parameter_problem_codes[] = {
     {"length", 2},
 };
 
-std::optional<uint32_t> parse_digits(std::string_view digits, int base) {
-    uint32_t value = 0;
-    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value, base);
-    if (error != std::errc() || end != digits.end()) return std::nullopt;
-    return value;
-}
-
 }  // namespace
 
 std::optional<uint32_t> find_number(NameTable table, std::string_view name) {
@@ -114,10 +108,6 @@ std::string_view find_name(NameTable table, uint32_t number) {
 
 NameTable protocol_names() {
     return protocols;
-}
-
-NameTable port_names() {
-    return ports;
 }
 
 NameTable tcp_flag_names() {
@@ -149,7 +139,7 @@ std::optional<int64_t> parse_integer(std::string_view word) {
     if (word.starts_with("0x") || word.starts_with("0X")) base = 16;
     if (word.starts_with("0b") || word.starts_with("0B")) base = 2;
     if (base == 16 || base == 2) word.remove_prefix(2);
-    const std::optional<uint32_t> magnitude = parse_digits(word, base);
+    const std::optional<uint32_t> magnitude = parse_digits<uint32_t>(word, base);
     if (!magnitude) return std::nullopt;
     return negative ? -int64_t{*magnitude} : int64_t{*magnitude};
 }
@@ -166,7 +156,7 @@ std::optional<Names::Prefix> Names::prefix(const std::string& word) const {
     const std::optional<uint32_t> base = address(word.substr(0, slash));
     const std::string suffix = word.substr(slash + 1);
     std::optional<uint32_t> mask = address(suffix);
-    if (const auto bits = parse_digits(suffix, 10); bits && *bits <= 32) {
+    if (const auto bits = parse_digits<uint32_t>(suffix, 10); bits && *bits <= 32) {
         mask = static_cast<uint32_t>(UINT64_MAX << (32 - *bits));
     }
     if (!base || !mask) return std::nullopt;
@@ -178,7 +168,7 @@ std::optional<uint64_t> Names::ethernet_address(const std::string& word) const {
     if (word.size() != length || (word[2] != ':' && word[2] != '-')) return std::nullopt;
     uint64_t result = 0;
     for (size_t at = 0; at < length; at += 3) {
-        const auto byte = parse_digits(std::string_view(word).substr(at, 2), 16);
+        const auto byte = parse_digits<uint32_t>(std::string_view(word).substr(at, 2), 16);
         if (!byte || (at > 0 && word[at - 1] != word[2])) return std::nullopt;
         result = result << 8 | *byte;
     }

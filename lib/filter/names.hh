@@ -20,7 +20,6 @@ std::string_view find_name(NameTable table, uint32_t number);
 
 // Click's built-in vocabulary.
 NameTable protocol_names();
-NameTable port_names();
 NameTable tcp_flag_names();
 NameTable icmp_type_names();
 NameTable icmp6_type_names();  // Not Click's.

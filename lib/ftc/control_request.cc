@@ -1,10 +1,10 @@
 #include "lib/ftc/control_request.hh"
 
-#include <charconv>
 #include <fmt/format.h>
 #include <sodium.h>
 
 #include "lib/base/archive.hh"
+#include "lib/base/digits.hh"
 
 namespace pawl::ftc::control {
 namespace {
@@ -51,13 +51,9 @@ std::string_view RequestReader::word() {
 }
 
 uint64_t RequestReader::number(uint64_t max) {
-    const std::string_view digits = word();
-    uint64_t value = 0;
-    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value);
-    if (error != std::errc() || end != digits.end() || value > max) {
-        reject(fmt::format("expected a number from 0 to {}", max));
-    }
-    return value;
+    const auto value = parse_digits<uint64_t>(word());
+    if (!value || *value > max) reject(fmt::format("expected a number from 0 to {}", max));
+    return *value;
 }
 
 Epoch RequestReader::epoch() {

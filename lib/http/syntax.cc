@@ -1,6 +1,6 @@
 #include "lib/http/syntax.hh"
 
-#include <charconv>
+#include "lib/base/digits.hh"
 
 namespace pawl::http {
 namespace {
@@ -59,10 +59,20 @@ std::string_view take_until(std::string_view& text, char separator) {
 }
 
 std::optional<uint64_t> parse_number(std::string_view digits, int base) {
-    uint64_t number = 0;
-    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number, base);
-    if (error != std::errc() || end != digits.end() || number > INT64_MAX) return std::nullopt;
-    return number;
+    const auto number = parse_digits<uint64_t>(digits, base);
+    return number <= uint64_t{INT64_MAX} ? number : std::nullopt;
+}
+
+std::string percent_decoded(std::string_view text) {
+    std::string plain;
+    plain.reserve(text.size());
+    for (size_t at = 0; at < text.size(); ++at) {
+        const bool is_escape = text[at] == '%' && at + 2 < text.size();
+        const auto byte = is_escape ? parse_number(text.substr(at + 1, 2), 16) : std::nullopt;
+        plain += byte ? static_cast<char>(*byte) : text[at];
+        if (byte) at += 2;
+    }
+    return plain;
 }
 
 std::optional<Field> Field::parse(std::string_view line) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 // The small parts of HTTP's grammar (RFC 9110 5). None depends on the locale.
@@ -41,6 +42,8 @@ std::string_view trim(std::string_view text);
 std::string_view take_until(std::string_view& text, char separator);
 // Digits alone, up to 2^63 - 1.
 std::optional<uint64_t> parse_number(std::string_view digits, int base);
+// RFC 3986 2.1. A % that starts no escape stays as it is.
+std::string percent_decoded(std::string_view text);
 
 // Visits the items of a comma-separated list, and passes over empty ones.
 void for_each_item(std::string_view list, auto visit) {

@@ -12,17 +12,6 @@ namespace {
 
 constexpr size_t max_name = 1024;
 
-std::string percent_decoded(std::string_view text) {
-    std::string decoded;
-    for (size_t at = 0; at < text.size(); ++at) {
-        const bool is_escape = text[at] == '%' && at + 2 < text.size();
-        const auto code = is_escape ? http::parse_number(text.substr(at + 1, 2), 16) : std::nullopt;
-        decoded += code ? static_cast<char>(*code) : text[at];
-        if (code) at += 2;
-    }
-    return decoded;
-}
-
 bool is_host_pattern(std::string_view host) {
     if (host.empty() || host == Route::fallback) return true;
     if (host.starts_with("*.")) host.remove_prefix(2);
@@ -93,7 +82,7 @@ std::string canonical_host(std::string_view authority) {
 }
 
 std::string canonical_path(std::string_view path) {
-    const std::string decoded = percent_decoded(path);
+    const std::string decoded = http::percent_decoded(path);
     std::string resolved;
     for (std::string_view rest = decoded; !rest.empty();) {
         const std::string_view segment = http::take_until(rest, '/');

@@ -1,18 +1,16 @@
 #include "lib/net/address.hh"
 
 #include <arpa/inet.h>
-#include <charconv>
 #include <fmt/core.h>
+
+#include "lib/base/digits.hh"
 
 namespace pawl {
 namespace {
 
 std::optional<unsigned> parse_number(std::string_view text, unsigned most) {
-    unsigned value = 0;
-    const char* end = text.data() + text.size();
-    const auto [stop, error] = std::from_chars(text.data(), end, value);
-    if (error != std::errc() || stop != end || value > most) return std::nullopt;
-    return value;
+    const auto value = parse_digits<unsigned>(text);
+    return value <= most ? value : std::nullopt;
 }
 
 }  // namespace

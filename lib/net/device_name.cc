@@ -4,8 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <stdexcept>
+
+#include "lib/base/digits.hh"
 
 namespace pawl {
 namespace {
@@ -34,12 +35,6 @@ constexpr std::array<std::string_view, 5> driver_options{"", "", " qdisc_bypass 
                                                          " busy_budget force_copy xdp_prog ",
                                                          " role id secret mac bsize zero-copy "};
 
-std::optional<unsigned> whole_number(std::string_view text) {
-    unsigned value = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-    return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
-}
-
 void take_option(DeviceName& device, std::string_view option) {
     const size_t equals = option.find('=');
     if (equals == 0 || equals == std::string_view::npos) {
@@ -50,7 +45,7 @@ void take_option(DeviceName& device, std::string_view option) {
     DeviceOptions& options = device.options;
     if (const auto* known = std::ranges::find(number_options, name, &NumberOption::name);
         known != number_options.end()) {
-        const auto number = options.*known->field = whole_number(value);
+        const auto number = options.*known->field = parse_digits<unsigned>(value);
         if (number && *number >= known->least && *number <= known->most) return;
         throw std::runtime_error(
             fmt::format("{} must be from {} to {}", name, known->least, known->most));
@@ -120,7 +115,7 @@ std::string DeviceName::interface() const {
 }
 
 std::optional<unsigned> DeviceName::port_number() const {
-    return kind == Kind::dpdk ? whole_number(target) : std::nullopt;
+    return kind == Kind::dpdk ? parse_digits<unsigned>(target) : std::nullopt;
 }
 
 bool DeviceName::is_pci_address() const {

@@ -68,7 +68,7 @@ bool is_private(const http::RequestHead& request, std::span<const std::string> p
     if (prefixes.empty()) return false;
     // Only a path that is in the table can be in a timestamp, and none of those has dots to
     // resolve.
-    const std::string path = percent_decoded(request.path);
+    const std::string path = http::percent_decoded(request.path);
     return std::ranges::any_of(prefixes,
                                [&](const std::string& prefix) { return path.starts_with(prefix); });
 }

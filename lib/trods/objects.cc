@@ -21,18 +21,6 @@ std::string_view take_word(std::string_view& line) {
 
 }  // namespace
 
-std::string percent_decoded(std::string_view path) {
-    std::string plain;
-    plain.reserve(path.size());
-    for (size_t at = 0; at < path.size(); ++at) {
-        const bool is_escape = path[at] == '%' && at + 2 < path.size();
-        const auto byte = is_escape ? http::parse_number(path.substr(at + 1, 2), 16) : std::nullopt;
-        plain += byte ? static_cast<char>(*byte) : path[at];
-        if (byte) at += 2;
-    }
-    return plain;
-}
-
 ObjectTable ObjectTable::parse(std::string_view text) {
     ObjectTable table;
     bool has_begun = false;
@@ -60,7 +48,7 @@ void ObjectTable::add(std::string_view line) {
     std::ranges::transform(hash, hash.begin(), http::lower);
     const auto size = http::parse_number(take_word(line), 10);
     const auto modified = http::parse_number(take_word(line), 10);
-    const std::string path = percent_decoded(take_word(line));
+    const std::string path = http::percent_decoded(take_word(line));
     if (hash.size() != hash_digits ||
         hash.find_first_not_of("0123456789abcdef") != std::string::npos || !size || !modified ||
         !path.starts_with('/') || !line.empty()) {
@@ -77,7 +65,7 @@ void ObjectTable::add(std::string_view line) {
 
 const ObjectTable::Object* ObjectTable::find(std::string_view path) const {
     const bool is_plain = path.find('%') == std::string_view::npos;
-    const auto found = is_plain ? objects_.find(path) : objects_.find(percent_decoded(path));
+    const auto found = is_plain ? objects_.find(path) : objects_.find(http::percent_decoded(path));
     return found == objects_.end() ? nullptr : &found->second;
 }
 

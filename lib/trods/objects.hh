@@ -32,7 +32,4 @@ class ObjectTable {
     std::map<std::string, Object, std::less<>> objects_;
 };
 
-// Without its escapes. One that is malformed stays as it is.
-std::string percent_decoded(std::string_view path);
-
 }  // namespace pawl::trods
