@@ -67,11 +67,14 @@ class Node {
     }
 
   private:
+    // In node_messages.cc.
     bool receive_for_group(const ParsedFrame& frame, Time now);
     void receive_heartbeat_frame(Bytes payload, Time now);
     void receive_control(const std::optional<channel::Envelope>& envelope, MutableBytes datagram,
                          channel::Link link, Time now);
     void reject(std::string_view why, Time now);
+    void send_heartbeat(Time now);
+    void send_plea(Time now);
 
     void run_role(Time now);
     bool watches_link() const;
@@ -80,9 +83,6 @@ class Node {
     void watch_successor(Time now);
     void become_empty(const Lane::Failure& failure, Time now);
     uint64_t draw();
-
-    void send_heartbeat(Time now);
-    void send_plea(Time now);
     void tell_machines();
 
     Group group_;

@@ -34,7 +34,8 @@ Ending ending_for(tcp::Failure failure, Ending if_reset) {
 }  // namespace
 
 Relay::Outcome Relay::run(Sockets& sockets, SpliceReport* report) {
-    if (idle_timeout_ == Duration::max()) idle_timeout_ = {};  // No time can be added to that.
+    // A snapshot's limit on times lets this one through, and adding to it would overflow.
+    if (idle_timeout_ == Duration::max()) idle_timeout_ = {};
     const bool is_spliced = sockets.view(client_).state() == tcp::State::spliced;
     if (is_spliced) idle_at_ = never;
     const auto spliced = sockets.splices().result(static_cast<uint32_t>(client_));
