@@ -4,6 +4,7 @@
 #include <click/router.hh>
 
 #include "elements/common/device_arg.hh"
+#include "elements/common/element_messages.hh"
 
 namespace pawl::stock {
 namespace {

@@ -35,12 +35,12 @@ std::string Device::how_to_set_mtu(size_t mtu) const {
 }
 
 bool Device::has_carrier(Time now) {
-    if (carrier_) return carrier_->has_carrier(now);
+    constexpr Duration interval = 5ms;
     if (now >= next_look_) {
-        next_look_ = now + CarrierWatch::interval;
-        port_has_carrier_ = port_->has_carrier();
+        next_look_ = now + interval;
+        has_carrier_ = carrier_ ? carrier_->has_carrier() : port_->has_carrier();
     }
-    return port_has_carrier_;
+    return has_carrier_;
 }
 
 void Device::send(const Frame& frame) const {

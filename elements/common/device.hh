@@ -5,6 +5,7 @@
 #include <string>
 
 #include "elements/common/net_interface.hh"
+#include "lib/base/time.hh"
 #include "lib/net/address.hh"
 #include "lib/net/frame.hh"
 
@@ -27,7 +28,7 @@ class Device {
     // What a user does to get another MTU.
     std::string how_to_set_mtu(size_t mtu) const;
 
-    // For one thread at a time.
+    // It looks only every few milliseconds. For one thread at a time.
     bool has_carrier(Time now);
     // Past the pipeline. Throws std::runtime_error.
     void send(const Frame& frame) const;
@@ -40,7 +41,7 @@ class Device {
     std::shared_ptr<DpdkPort> port_;
     std::optional<CarrierWatch> carrier_;
     Time next_look_{};
-    bool port_has_carrier_ = true;
+    bool has_carrier_ = true;
 };
 
 }  // namespace pawl

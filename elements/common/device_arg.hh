@@ -2,7 +2,6 @@
 
 #include <click/config.h>
 
-#include <click/error.hh>
 #include <stdexcept>
 
 #include "elements/common/pawl_args.hh"
@@ -21,15 +20,5 @@ struct DeviceArg {
         }
     }
 };
-
-// Turns what `step` throws into an element's error.
-int reporting_failure(ErrorHandler* errh, const auto& step) {
-    try {
-        step();
-        return 0;
-    } catch (const std::exception& failure) {
-        return errh->error("%s", failure.what());
-    }
-}
 
 CLICK_ENDDECLS

@@ -49,17 +49,12 @@ NetInterface NetInterface::find(const std::string& name) {
 CarrierWatch::CarrierWatch(std::string name)
     : name_(std::move(name)), any_socket_(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)) {}
 
-bool CarrierWatch::has_carrier(Time now) {
-    if (now >= next_look_) {
-        next_look_ = now + interval;
-        ifreq answer{};
-        name_.copy(answer.ifr_name, sizeof answer.ifr_name - 1);
-        const int flags =
-            ioctl(any_socket_.get(), SIOCGIFFLAGS, &answer) == 0 ? answer.ifr_flags : 0;
-        has_been_up_ |= (flags & IFF_UP) != 0;
-        is_running_ = (flags & IFF_RUNNING) != 0;
-    }
-    return is_running_ || !has_been_up_;
+bool CarrierWatch::has_carrier() {
+    ifreq answer{};
+    name_.copy(answer.ifr_name, sizeof answer.ifr_name - 1);
+    const int flags = ioctl(any_socket_.get(), SIOCGIFFLAGS, &answer) == 0 ? answer.ifr_flags : 0;
+    has_been_up_ |= (flags & IFF_UP) != 0;
+    return (flags & IFF_RUNNING) != 0 || !has_been_up_;
 }
 
 }  // namespace pawl

@@ -5,7 +5,6 @@
 #include <string>
 
 #include "elements/common/file_descriptor.hh"
-#include "lib/base/time.hh"
 
 namespace pawl {
 
@@ -20,22 +19,18 @@ struct NetInterface {
     uint32_t mtu = 0;
 };
 
-// Whether an interface has a carrier, at the cost of a system call every few milliseconds.
+// Whether an interface has a carrier, at the cost of a system call.
 class CarrierWatch {
   public:
-    static constexpr Duration interval = 5ms;
-
     explicit CarrierWatch(std::string name);
 
     // True until the kernel has had the interface up: the frames may take another way.
-    bool has_carrier(Time now);
+    bool has_carrier();
 
   private:
     std::string name_;
     FileDescriptor any_socket_;
-    Time next_look_{};
     bool has_been_up_ = false;
-    bool is_running_ = false;
 };
 
 }  // namespace pawl

@@ -103,4 +103,27 @@ struct DurationArg {
     }
 };
 
+struct TimeoutArg {
+    // Far below the longest time that a snapshot may hold.
+    static constexpr std::chrono::days longest{365};
+
+    static bool parse(const String& text, pawl::Duration& result, const ArgContext& args) {
+        if (!DurationArg::parse(text, result, args)) return false;
+        if (result >= pawl::Duration() && result <= longest) return true;
+        args.error("must be from 0 to 365 days");
+        return false;
+    }
+    // Rounded up to the whole seconds in which middleboxes keep their deadlines.
+    static bool parse(const String& text, uint32_t& seconds, const ArgContext& args) {
+        pawl::Duration time{};
+        if (!DurationArg::parse(text, time, args) || time < std::chrono::seconds(1) ||
+            time > longest) {
+            args.error("expected a time from a second to a year");
+            return false;
+        }
+        seconds = std::chrono::ceil<std::chrono::seconds>(time).count();
+        return true;
+    }
+};
+
 CLICK_ENDDECLS

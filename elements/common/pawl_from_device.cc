@@ -11,6 +11,7 @@
 
 #include "elements/common/coalesced_packets.hh"
 #include "elements/common/device_arg.hh"
+#include "elements/common/element_messages.hh"
 #include "elements/common/offload_anno.hh"
 #include "elements/common/pawl_args.hh"
 

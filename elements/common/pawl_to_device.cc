@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "elements/common/device_arg.hh"
+#include "elements/common/element_messages.hh"
 #include "elements/common/offload_anno.hh"
 
 CLICK_DECLS

@@ -1,14 +1,12 @@
 #include "elements/common/worker_pool.hh"
 
-#include <sys/eventfd.h>
-
 #include <condition_variable>
 #include <deque>
 #include <mutex>
 #include <system_error>
 #include <vector>
 
-#include "elements/common/file_descriptor.hh"
+#include "elements/common/doorbell.hh"
 #include "elements/common/quiet_thread.hh"
 
 namespace pawl {
@@ -18,7 +16,7 @@ struct WorkerPool::Shared {
 
     size_t max_threads = 0;
     size_t max_waiting = 0;
-    FileDescriptor signal;
+    Doorbell doorbell;
 
     std::mutex mutex;
     std::condition_variable wake;
@@ -42,7 +40,7 @@ void WorkerPool::Shared::work() {
         lock.lock();
         --busy;
         done.push_back(std::move(completion));
-        eventfd_write(signal.get(), 1);
+        doorbell.ring();
     }
 }
 
@@ -50,8 +48,6 @@ WorkerPool::WorkerPool(size_t max_threads, size_t max_waiting)
     : shared_(std::make_shared<Shared>()) {
     shared_->max_threads = max_threads;
     shared_->max_waiting = max_waiting;
-    shared_->signal.reset(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
-    if (!shared_->signal) throw std::system_error(errno, std::generic_category(), "eventfd");
 }
 
 WorkerPool::~WorkerPool() {
@@ -79,15 +75,14 @@ bool WorkerPool::add(Job job) {
 }
 
 int WorkerPool::fd() const {
-    return shared_->signal.get();
+    return shared_->doorbell.fd();
 }
 
 void WorkerPool::finish() {
     std::vector<Completion> done;
     {
         const std::lock_guard lock(shared_->mutex);
-        eventfd_t count = 0;
-        eventfd_read(fd(), &count);
+        shared_->doorbell.silence();
         done.swap(shared_->done);
     }
     for (const Completion& completion : done) completion();

@@ -4,7 +4,7 @@
 
 #include <click/error.hh>
 
-#include "elements/ftc/timeout_arg.hh"
+#include "elements/common/pawl_args.hh"
 #include "lib/middlebox/flow_life.hh"
 
 CLICK_DECLS

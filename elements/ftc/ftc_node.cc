@@ -2,12 +2,11 @@
 
 #include "elements/ftc/ftc_node.hh"
 
-#include <sys/eventfd.h>
-
 #include <click/error.hh>
 #include <cstring>
 
 #include "elements/common/element_clock.hh"
+#include "elements/common/element_messages.hh"
 #include "elements/common/frame_packet.hh"
 #include "elements/common/pawl_args.hh"
 #include "elements/ftc/ftc_edge.hh"
@@ -74,20 +73,15 @@ uint8_t FTCNode::positions_of(const FTCRegion* region) const {
 }
 
 int FTCNode::initialize(ErrorHandler* errh) {
-    try {
-        start();
-    } catch (const std::exception& failure) {
-        return errh->error("%s", failure.what());
-    }
+    if (reporting_failure(errh, [this] { start(); }) < 0) return -1;
     task_.initialize(this, true);
     timer_.initialize(this);
-    return add_select(doorbell_.get(), SELECT_READ);
+    return doorbell_ ? add_select(doorbell_->fd(), SELECT_READ) : -1;
 }
 
 void FTCNode::start() {
     settings_.complete_from_host();
-    doorbell_.reset(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC));
-    if (!doorbell_) throw std::system_error(errno, std::generic_category(), "eventfd");
+    doorbell_.emplace();
     pawl::ftc::NodeConfig config = settings_.node;
     config.threads = click_max_cpu_ids();
     config.log = [prefix = std::string(name().c_str())](std::string_view message) {
@@ -100,7 +94,7 @@ void FTCNode::start() {
 
 void FTCNode::cleanup(CleanupStage) {
     control_.reset();
-    if (doorbell_) remove_select(doorbell_.get(), SELECT_READ);
+    if (doorbell_) remove_select(doorbell_->fd(), SELECT_READ);
     node_.reset();
 }
 
@@ -211,12 +205,11 @@ void FTCNode::on_serving_change(std::function<void()> listener) {
 }
 
 void FTCNode::wake() {
-    eventfd_write(doorbell_.get(), 1);
+    if (doorbell_) doorbell_->ring();
 }
 
 void FTCNode::selected(int, int) {
-    eventfd_t rings = 0;
-    eventfd_read(doorbell_.get(), &rings);
+    if (doorbell_) doorbell_->silence();
     task_.reschedule();
 }
 

@@ -6,6 +6,7 @@
 #include <click/timer.hh>
 
 #include "elements/common/batch_element.hh"
+#include "elements/common/doorbell.hh"
 #include "elements/common/ether_address_owner.hh"
 #include "elements/common/file_descriptor.hh"
 #include "elements/common/metric_source.hh"
@@ -281,7 +282,7 @@ class FTCNode final : public PawlElement, public EtherAddressOwner, public Metri
 
     std::optional<pawl::ftc::Node> node_;
     std::vector<Scratch> scratch_;  // For each thread.
-    pawl::FileDescriptor doorbell_;
+    std::optional<pawl::Doorbell> doorbell_;
     Task task_{this};
     Timer timer_{&task_};
     std::atomic<pawl::Time> timer_set_for_ = pawl::never;

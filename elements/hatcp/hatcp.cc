@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "elements/common/element_clock.hh"
+#include "elements/common/element_messages.hh"
 #include "elements/common/host_facts.hh"
 #include "elements/common/offload_anno.hh"
 
@@ -154,12 +155,7 @@ pawl::acceltcp::Totals HATCP::offload_totals() const {
 }
 
 int HATCP::initialize(ErrorHandler* errh) {
-    try {
-        start();
-    } catch (const std::exception& failure) {
-        return errh->error("%s", failure.what());
-    }
-    return 0;
+    return reporting_failure(errh, [this] { start(); });
 }
 
 void HATCP::start() {
@@ -282,7 +278,7 @@ void HATCP::send_sync(unsigned lane, const pawl::Endpoint& to, pawl::Bytes datag
 }
 
 void HATCP::log(std::string_view message) {
-    click_chatter("%s: %s", name().c_str(), std::string(message).c_str());
+    log_from(this, message);
 }
 
 CLICK_ENDDECLS

@@ -82,13 +82,8 @@ void HATCPLane::advance(Node& node) {
     }
     node.poll(index_, now);
 
-    // Waking early is harmless, so the timer moves only to an earlier time. Work that is due now
-    // waits for it too, which gives the sockets their turn.
-    const pawl::Time deadline = node.next_deadline(index_);
-    if (deadline != pawl::never && (!timer_.scheduled() || deadline < timer_set_for_)) {
-        timer_set_for_ = deadline;
-        timer_.schedule_at_steady(steady_timestamp(deadline));
-    }
+    // Work that is due now waits for the timer too, which gives the sockets their turn.
+    timer_.wake_by(node.next_deadline(index_));
 }
 
 template void HATCPLane::receive_sync(pawl::hatcp::Node&);

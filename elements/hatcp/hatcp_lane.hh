@@ -3,10 +3,10 @@
 #include <click/config.h>
 
 #include <click/task.hh>
-#include <click/timer.hh>
 #include <mutex>
 
 #include "elements/common/batch_element.hh"
+#include "elements/common/deadline_timer.hh"
 #include "elements/common/sync_socket.hh"
 #include "lib/base/time.hh"
 
@@ -49,8 +49,7 @@ class HATCPLane {
     int thread_;
 
     Task task_;
-    Timer timer_{&task_};
-    pawl::Time timer_set_for_ = pawl::never;
+    DeadlineTimer timer_{&task_};
     std::optional<pawl::SyncSocket> socket_;
 
     std::mutex input_mutex_;

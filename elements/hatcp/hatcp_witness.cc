@@ -7,6 +7,7 @@
 #include <click/error.hh>
 
 #include "elements/common/element_clock.hh"
+#include "elements/common/element_messages.hh"
 #include "elements/common/host_facts.hh"
 #include "elements/common/pawl_args.hh"
 #include "lib/base/archive.hh"
@@ -84,7 +85,7 @@ void HATCPWitness::selected(int, int) {
     const std::string news = save_failure_.empty()
                                  ? "the state can be saved again"
                                  : fmt::format("{}: no epoch can be granted", save_failure_);
-    click_chatter("%s: %s", name().c_str(), news.c_str());
+    log_from(this, news);
 }
 
 void HATCPWitness::add_handlers() {

@@ -16,7 +16,7 @@ using pawl::l7::Route;
 
 namespace {
 
-constexpr pawl::Duration longest_time = std::chrono::days(365);
+constexpr pawl::Duration longest_time = TimeoutArg::longest;
 constexpr pawl::Duration shortest_check_interval = std::chrono::milliseconds(10);
 
 struct PatienceArg {

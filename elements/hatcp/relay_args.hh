@@ -19,14 +19,4 @@ struct ProxyProtocolArg {
     }
 };
 
-// Far below the longest time that a snapshot may hold.
-struct TimeoutArg {
-    static bool parse(const String& text, pawl::Duration& result, const ArgContext& args) {
-        if (!DurationArg::parse(text, result, args)) return false;
-        if (result >= pawl::Duration() && result <= std::chrono::days(365)) return true;
-        args.error("must be from 0 to 365 days");
-        return false;
-    }
-};
-
 CLICK_ENDDECLS

@@ -5,7 +5,7 @@
 #include <click/error.hh>
 #include <click/router.hh>
 
-#include "elements/common/element_clock.hh"
+#include "elements/common/element_messages.hh"
 #include "elements/common/frame_packet.hh"
 #include "elements/common/host_facts.hh"
 #include "elements/common/pawl_args.hh"
@@ -83,13 +83,8 @@ void TRODSElement::run(PacketList& frames, int fd) {
     PacketList output;
     {
         const std::lock_guard lock(mutex_);
-        const pawl::Time deadline = work(frames, fd);
+        timer_.wake_by(work(frames, fd));
         output.append_all(output_);
-        // Waking early is harmless, so the timer moves only to an earlier time.
-        if (!timer_.scheduled() || deadline < timer_set_for_) {
-            timer_set_for_ = deadline;
-            timer_.schedule_at_steady(steady_timestamp(deadline));
-        }
     }
     emit(0, output);
 }
@@ -104,7 +99,7 @@ void TRODSElement::send_sync(const pawl::Endpoint& to, pawl::Bytes datagrams,
 }
 
 void TRODSElement::log(std::string_view message) {
-    click_chatter("%s: %s", name().c_str(), std::string(message).c_str());
+    log_from(this, message);
 }
 
 CLICK_ENDDECLS

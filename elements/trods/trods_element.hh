@@ -3,10 +3,10 @@
 #include <click/config.h>
 
 #include <click/task.hh>
-#include <click/timer.hh>
 #include <mutex>
 
 #include "elements/common/batch_element.hh"
+#include "elements/common/deadline_timer.hh"
 #include "elements/common/metric_source.hh"
 #include "elements/common/sync_socket.hh"
 #include "lib/trods/host.hh"
@@ -55,8 +55,7 @@ class TRODSElement : public PawlElement, public MetricSource, protected pawl::tr
     String key_file_;
     bool is_running_ = false;
     Task task_{this};
-    Timer timer_{&task_};
-    pawl::Time timer_set_for_ = pawl::never;
+    DeadlineTimer timer_{&task_};
     PacketList output_;
 };
 

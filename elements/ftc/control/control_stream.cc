@@ -2,7 +2,6 @@
 
 #include <netinet/tcp.h>
 #include <poll.h>
-#include <sys/eventfd.h>
 #include <sys/socket.h>
 
 #include <climits>
@@ -33,13 +32,9 @@ int milliseconds_until(Clock::time_point deadline) {
     return static_cast<int>(std::clamp<int64_t>(left.count(), 0, INT_MAX));
 }
 
-Cancellation::Cancellation() : event_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
-    if (!event_) throw std::system_error(errno, std::generic_category());
-}
-
 void Cancellation::cancel() {
     is_cancelled_ = true;
-    eventfd_write(event_.get(), 1);
+    doorbell_.ring();
 }
 
 Stream::Stream(FileDescriptor socket, const Link& link, const Cancellation& cancellation,

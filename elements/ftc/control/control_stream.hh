@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "elements/common/doorbell.hh"
 #include "elements/common/file_descriptor.hh"
 #include "lib/base/time.hh"
 #include "lib/ftc/control_link.hh"
@@ -18,17 +19,15 @@ Nonce fresh_nonce();
 // For poll(), rounded up.
 int milliseconds_until(Clock::time_point deadline);
 
-// Ends the waits of other threads, for good.
+// Ends the waits of other threads, for good. Making one may throw std::system_error.
 class Cancellation {
   public:
-    Cancellation();  // Throws std::system_error.
-
     void cancel();
     bool is_cancelled() const { return is_cancelled_; }
-    int descriptor() const { return event_.get(); }
+    int descriptor() const { return doorbell_.fd(); }
 
   private:
-    FileDescriptor event_;
+    Doorbell doorbell_;
     std::atomic<bool> is_cancelled_ = false;
 };
 

@@ -4,7 +4,7 @@
 
 #include <click/args.hh>
 
-#include "elements/ftc/timeout_arg.hh"
+#include "elements/common/pawl_args.hh"
 
 CLICK_DECLS
 
