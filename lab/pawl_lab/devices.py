@@ -10,8 +10,10 @@ from . import LabError, paths
 from .lab import Lab
 
 KINDS = ("kernel", "af_packet", "af_xdp", "memif", "dpdk")
-# No card and no hugepage. The memory is enough for three ports, on pawl or on FastClick.
-ISOLATED = ("--no-pci", "--no-huge", "--no-shconf", "--no-telemetry", "-m", "512")
+# No card, no hugepage, and nothing shared with another process.
+NO_HARDWARE = ("--no-pci", "--no-huge", "--no-shconf")
+# The memory is enough for three ports, on pawl or on FastClick.
+ISOLATED = (*NO_HARDWARE, "--no-telemetry", "-m", "512")
 
 
 @dataclass

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .chain import BUMP_SERVER, INSIDE, OUTSIDE
+from .devices import NO_HARDWARE
 from .lab import Lab
 from .plan import HostPlan
 
@@ -73,7 +74,7 @@ def status(lab: Lab) -> dict[str, Any]:
 
 def _write_dpdk_config(lab: Lab) -> None:
     """With this file MoonGen has the two ports as 0 and 1, and looks at no other device."""
-    words = ["--no-pci", "--no-huge", "--no-shconf", "-m", "256"]
+    words = [*NO_HARDWARE, "-m", "256"]
     words += [
         f"--vdev=net_af_packet{number},iface={port.device},qpairs=1,framecnt={RING_FRAMES}"
         for number, port in enumerate(ports(lab))
