@@ -18,6 +18,7 @@ from typing import Any
 from . import LabError, machine, paths
 from .control import Control
 from .host import Host, program, read_files, run
+from .network import require_roots
 from .signals import ENDING, exit_on_signals
 from .testbed_interface import Loan, require_free
 
@@ -52,14 +53,14 @@ class Keeper:
             with suppress(FileExistsError):
                 directory.mkdir(0o755)
                 self._undo_directory.callback(shutil.rmtree, directory)
-            _require_roots(directory)
+            require_roots(directory)
             with suppress(FileExistsError):
                 (directory / CHECKOUT_LINK).symlink_to(paths.CHECKOUT)
 
     def remove_stale_directory(self, path: str) -> None:
         """One that a power-off left behind."""
         if os.path.lexists(path):
-            _require_roots(Path(path))
+            require_roots(Path(path))
             shutil.rmtree(path)
 
     def remove_directory(self) -> None:
@@ -129,12 +130,6 @@ class Keeper:
     def control(self, path: str, timeout: float, verb: str, handler: str, value: str | None) -> str:
         data = None if value is None else base64.b64decode(value)
         return base64.b64encode(Control(Path(path), timeout).call(verb, handler, data)).decode()
-
-
-def _require_roots(directory: Path) -> None:
-    """Anyone can make a directory in /var/tmp, and root runs what is in this one."""
-    if directory.is_symlink() or directory.stat().st_uid != 0:
-        raise LabError(f"{directory} is not a directory of root's")
 
 
 def main() -> None:
