@@ -80,7 +80,7 @@ int ControlSocket::listen_on_port(ErrorHandler* errh) {
 }
 
 void ControlSocket::accept_client() {
-    Descriptor socket(accept4(listener_.fd(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    FileDescriptor socket(accept4(listener_.fd(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
     const int fd = socket.get();
     if (!socket) {
         if (should_retry() || errno == ECONNABORTED) return;

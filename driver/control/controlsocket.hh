@@ -61,7 +61,7 @@ class ControlSocket final : public Element {
 
   private:
     struct Client {
-        Descriptor socket;
+        FileDescriptor socket;
         ControlSession session;
         int awaited = SELECT_READ;
     };

@@ -11,12 +11,12 @@
 namespace pawl::driver {
 namespace {
 
-Descriptor stream_socket(int family) {
-    return Descriptor(socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+FileDescriptor stream_socket(int family) {
+    return FileDescriptor(socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
 }
 
 template <typename Address>
-bool bind_and_listen(const Descriptor& socket, const Address& address) {
+bool bind_and_listen(const FileDescriptor& socket, const Address& address) {
     return bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 &&
            listen(socket.get(), SOMAXCONN) == 0;
 }
@@ -28,7 +28,7 @@ ino_t socket_inode(const char* path) {
 }
 
 bool is_stale(const sockaddr_un& address) {
-    const Descriptor probe = stream_socket(AF_UNIX);
+    const FileDescriptor probe = stream_socket(AF_UNIX);
     return socket_inode(address.sun_path) != 0 &&
            connect(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) < 0 &&
            errno == ECONNREFUSED;

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-#include "driver/runtime/descriptor.hh"
+#include "elements/common/file_descriptor.hh"
 
 namespace pawl::driver {
 
@@ -25,7 +25,7 @@ class Listener {
     int fd() const { return socket_.get(); }
 
   private:
-    Descriptor socket_;
+    FileDescriptor socket_;
     std::string path_;
     ino_t inode_ = 0;
 };

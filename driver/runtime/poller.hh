@@ -10,7 +10,7 @@
 #include <optional>
 #include <vector>
 
-#include "driver/runtime/descriptor.hh"
+#include "elements/common/file_descriptor.hh"
 
 namespace pawl::driver {
 
@@ -41,7 +41,7 @@ class Poller {
     bool change(int fd, int mask, Element* element, Element* replacement);
     Watch watch_of(int fd);
 
-    Descriptor epoll_, doorbell_;
+    FileDescriptor epoll_, doorbell_;
     SimpleSpinlock lock_;
     std::vector<Watch> watches_;  // By descriptor.
     std::atomic<int> watched_ = 0;

@@ -35,8 +35,8 @@ ServiceManager::ServiceManager() {
     path.copy(address_.sun_path, path.size());
     if (path[0] == '@') address_.sun_path[0] = '\0';
     address_size_ = offsetof(sockaddr_un, sun_path) + path.size();
-    socket_ = Descriptor(checked(socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0),
-                                 "cannot open NOTIFY_SOCKET"));
+    socket_ = FileDescriptor(checked(socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0),
+                                     "cannot open NOTIFY_SOCKET"));
 
     if (!watched.empty() && watched != std::to_string(getpid())) return;
     constexpr int64_t day_usec = 86'400'000'000;

@@ -7,8 +7,8 @@
 #include <mutex>
 #include <string_view>
 
-#include "driver/runtime/descriptor.hh"
 #include "driver/runtime/scheduler.hh"
+#include "elements/common/file_descriptor.hh"
 
 namespace pawl::driver {
 
@@ -25,7 +25,7 @@ class ServiceManager {
     bool tell(std::string_view state) const;
 
   private:
-    Descriptor socket_;
+    FileDescriptor socket_;
     sockaddr_un address_{AF_UNIX, {}};
     socklen_t address_size_ = 0;
     Timestamp watchdog_timeout_;

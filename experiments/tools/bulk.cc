@@ -53,7 +53,7 @@ class Connections {
     void poll(int timeout_ms, Serve serve) {
         std::array<epoll_event, 256> events{};
         const int count = epoll_wait(epoll_.get(), events.data(), events.size(), timeout_ms);
-        if (check(count, "epoll_wait") == 0) throw std::runtime_error("the server is silent");
+        if (checked(count, "epoll_wait") == 0) throw std::runtime_error("the server is silent");
         for (const epoll_event& event : std::span(events).first(static_cast<size_t>(count))) {
             const int descriptor = event.data.fd;
             if (!serve(all_.at(descriptor), event.events)) all_.erase(descriptor);
@@ -63,10 +63,10 @@ class Connections {
   private:
     void control(int operation, int descriptor, uint32_t events) {
         epoll_event event{.events = events, .data = {.fd = descriptor}};
-        check(epoll_ctl(epoll_.get(), operation, descriptor, &event), "epoll_ctl");
+        checked(epoll_ctl(epoll_.get(), operation, descriptor, &event), "epoll_ctl");
     }
 
-    FileDescriptor epoll_{check(epoll_create1(0), "epoll_create1")};
+    FileDescriptor epoll_{checked(epoll_create1(0), "epoll_create1")};
     std::map<int, Connection> all_;
 };
 
@@ -81,11 +81,11 @@ sockaddr_in endpoint(uint32_t address, const Settings& settings) {
 class Server {
   public:
     explicit Server(const Settings& settings) {
-        FileDescriptor listener(check(socket(AF_INET, SOCK_STREAM, 0), "socket"));
+        FileDescriptor listener(checked(socket(AF_INET, SOCK_STREAM, 0), "socket"));
         sockaddr_in any = endpoint(INADDR_ANY, settings);
         set_option(listener, IPPROTO_TCP, TCP_NODELAY, 1);
-        check(bind(listener.get(), reinterpret_cast<sockaddr*>(&any), sizeof any), "bind");
-        check(listen(listener.get(), SOMAXCONN), "listen");
+        checked(bind(listener.get(), reinterpret_cast<sockaddr*>(&any), sizeof any), "bind");
+        checked(listen(listener.get(), SOMAXCONN), "listen");
         listener_ = listener.get();
         connections_.add(std::move(listener), EPOLLIN);
     }
@@ -100,7 +100,7 @@ class Server {
 
   private:
     bool accept_one() {
-        const int accepted = check(accept4(listener_, nullptr, nullptr, SOCK_NONBLOCK), "accept");
+        const int accepted = checked(accept4(listener_, nullptr, nullptr, SOCK_NONBLOCK), "accept");
         connections_.add(FileDescriptor(accepted), EPOLLIN);
         return true;
     }
@@ -139,8 +139,8 @@ class Client {
         if (!sends_ && settings.text("direction") != "out") throw std::runtime_error(usage);
         sockaddr_in to = endpoint(settings.address("address").to_v4(), settings);
         for (uint64_t left = settings.number("connections", 1, 1000); left > 0; --left) {
-            FileDescriptor one(check(socket(AF_INET, SOCK_STREAM, 0), "socket"));
-            check(connect(one.get(), reinterpret_cast<sockaddr*>(&to), sizeof to), "connect");
+            FileDescriptor one(checked(socket(AF_INET, SOCK_STREAM, 0), "socket"));
+            checked(connect(one.get(), reinterpret_cast<sockaddr*>(&to), sizeof to), "connect");
             connections_.add(std::move(one), EPOLLOUT);
         }
     }
@@ -159,7 +159,7 @@ class Client {
   private:
     bool begin(Connection& one) {
         one.service = sends_ ? Service::receive : Service::send;
-        check(send(one.socket.get(), &one.service, 1, MSG_NOSIGNAL), "send");
+        checked(send(one.socket.get(), &one.service, 1, MSG_NOSIGNAL), "send");
         if (!sends_) connections_.watch(one, EPOLLIN);
         return true;
     }
@@ -168,7 +168,7 @@ class Client {
         const int flags = MSG_NOSIGNAL | MSG_DONTWAIT;
         count(send(one.socket.get(), block_.data(), block_size, flags), "send");
         if (is_over()) {
-            check(shutdown(one.socket.get(), SHUT_WR), "shutdown");
+            checked(shutdown(one.socket.get(), SHUT_WR), "shutdown");
             connections_.watch(one, EPOLLIN);
         }
         return true;
@@ -184,7 +184,7 @@ class Client {
     }
 
     void count(ssize_t size, const char* what) {
-        if (size >= 0 || errno != EAGAIN) bytes_ += static_cast<uint64_t>(check(size, what));
+        if (size >= 0 || errno != EAGAIN) bytes_ += static_cast<uint64_t>(checked(size, what));
     }
     bool is_over() const { return bytes_ >= most_bytes_ || Clock::now() - start_ >= duration_; }
 

@@ -34,7 +34,7 @@ class Cable {
                 {{ends_[0].get(), POLLIN, 0}, {ends_[1].get(), POLLIN, 0}}};
             const timespec timeout = to_timeout(
                 frames_.empty() ? std::chrono::seconds(1) : frames_.front().due - Clock::now());
-            check(ppoll(ready.data(), ready.size(), &timeout, nullptr), "ppoll");
+            checked(ppoll(ready.data(), ready.size(), &timeout, nullptr), "ppoll");
             for (size_t end = 0; end < ends_.size(); ++end) {
                 if (ready[end].revents != 0) take_from(end);
             }
@@ -54,7 +54,7 @@ class Cable {
 
     void take_from(size_t end) {
         const ssize_t size =
-            check(recv(ends_[end].get(), buffer_.data(), buffer_.size(), 0), "recv");
+            checked(recv(ends_[end].get(), buffer_.data(), buffer_.size(), 0), "recv");
         if (frames_.size() == max_frames) return;
         frames_.push_back(
             {Clock::now() + delay_, 1 - end, {buffer_.begin(), buffer_.begin() + size}});
@@ -63,7 +63,7 @@ class Cable {
     void deliver_due() {
         for (; !frames_.empty() && frames_.front().due <= Clock::now(); frames_.pop_front()) {
             const Frame& frame = frames_.front();
-            check(send(ends_[frame.to].get(), frame.bytes.data(), frame.bytes.size(), 0), "send");
+            checked(send(ends_[frame.to].get(), frame.bytes.data(), frame.bytes.size(), 0), "send");
         }
     }
 

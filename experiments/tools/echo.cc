@@ -96,14 +96,14 @@ class Echo {
                                   settings.number("port", 1, UINT16_MAX))),
           rate_(settings.number("rate", 0, 1'000'000)),
           connections_(settings.number("connections", 1, 1'000'000)),
-          poller_(check(epoll_create1(0), "epoll_create1")) {
+          poller_(checked(epoll_create1(0), "epoll_create1")) {
         ends_.reserve(2 * connections_.size());
         enter_namespace(settings.text("server"));
         listener_ = stream_socket();
         set_option(listener_, SOL_SOCKET, SO_REUSEADDR, 1);
         const sockaddr_in any = socket_address(0, settings.number("listen", 1, UINT16_MAX));
-        check(bind(listener_.get(), generic(any), sizeof any), "bind");
-        check(listen(listener_.get(), SOMAXCONN), "listen");
+        checked(bind(listener_.get(), generic(any), sizeof any), "bind");
+        checked(listen(listener_.get(), SOMAXCONN), "listen");
         watch(listener_, nullptr);
         enter_namespace(settings.text("client"));
     }
@@ -140,7 +140,7 @@ class Echo {
 
     // Accepted sockets inherit the options.
     static FileDescriptor stream_socket() {
-        FileDescriptor result(check(socket(AF_INET, SOCK_STREAM, 0), "socket"));
+        FileDescriptor result(checked(socket(AF_INET, SOCK_STREAM, 0), "socket"));
         set_option(result, IPPROTO_TCP, TCP_NODELAY, 1);
         set_option(result, SOL_SOCKET, SO_TIMESTAMPNS, 1);
         return result;
@@ -148,7 +148,7 @@ class Echo {
 
     void watch(const FileDescriptor& socket, End* end) {
         epoll_event event{.events = EPOLLIN, .data = {.ptr = end}};
-        check(epoll_ctl(poller_.get(), EPOLL_CTL_ADD, socket.get(), &event), "epoll_ctl");
+        checked(epoll_ctl(poller_.get(), EPOLL_CTL_ADD, socket.get(), &event), "epoll_ctl");
     }
 
     End* add_end(FileDescriptor socket, Connection* connection) {
@@ -161,8 +161,8 @@ class Echo {
     void open(Connection& connection) {
         FileDescriptor socket = stream_socket();
         set_option(socket, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1);
-        check(bind(socket.get(), generic(source_), sizeof source_), "bind");
-        check(connect(socket.get(), generic(service_), sizeof service_), "connect");
+        checked(bind(socket.get(), generic(source_), sizeof source_), "bind");
+        checked(connect(socket.get(), generic(service_), sizeof service_), "connect");
         connection.client = add_end(std::move(socket), &connection);
     }
 
@@ -173,7 +173,7 @@ class Echo {
     void send_from(const End& end) {
         const Message message = message_of(*end.connection);
         end.connection->sent = Clock::now();
-        check(send(end.socket.get(), message.data(), sizeof message, MSG_NOSIGNAL), "send");
+        checked(send(end.socket.get(), message.data(), sizeof message, MSG_NOSIGNAL), "send");
     }
 
     void ask(Connection& connection) {
@@ -190,7 +190,7 @@ class Echo {
                    sizeof(Message) - end.filled};
         alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(timespec))> control{};
         msghdr header{nullptr, 0, &rest, 1, control.data(), control.size(), 0};
-        const ssize_t count = check(recvmsg(end.socket.get(), &header, 0), "a connection broke");
+        const ssize_t count = checked(recvmsg(end.socket.get(), &header, 0), "a connection broke");
         if (count == 0) throw std::runtime_error("a connection was closed");
         end.filled += count;
         // The kernel takes a moment to switch timestamps on.
@@ -225,15 +225,16 @@ class Echo {
 
     void serve(Span timeout) {
         std::array<epoll_event, 64> events{};
-        const int count = check(epoll_wait(poller_.get(), events.data(), events.size(),
-                                           static_cast<int>(timeout / 1ms)),
-                                "epoll_wait");
+        const int count = checked(epoll_wait(poller_.get(), events.data(), events.size(),
+                                             static_cast<int>(timeout / 1ms)),
+                                  "epoll_wait");
         for (const epoll_event& event : std::span(events).first(count)) {
             if (event.data.ptr != nullptr) {
                 receive(*static_cast<End*>(event.data.ptr));
             } else {
-                add_end(FileDescriptor(check(accept(listener_.get(), nullptr, nullptr), "accept")),
-                        nullptr);
+                add_end(
+                    FileDescriptor(checked(accept(listener_.get(), nullptr, nullptr), "accept")),
+                    nullptr);
             }
         }
     }
@@ -262,7 +263,7 @@ class Echo {
         Clock::time_point due = Clock::now() + interval;
         for (size_t turn = 0; ready[0].revents == 0;) {
             const timespec timeout = to_timeout(due - Clock::now());
-            check(ppoll(ready.data(), ready.size(), &timeout, nullptr), "ppoll");
+            checked(ppoll(ready.data(), ready.size(), &timeout, nullptr), "ppoll");
             if (ready[1].revents != 0) serve(0s);
             if (Clock::now() < due) continue;
             // Making up for lost time would be a burst, whose queue would pass for a stall.
@@ -287,9 +288,9 @@ class Echo {
 
 void allow_all_descriptors() {
     rlimit files{};
-    check(getrlimit(RLIMIT_NOFILE, &files), "getrlimit");
+    checked(getrlimit(RLIMIT_NOFILE, &files), "getrlimit");
     files.rlim_cur = files.rlim_max;
-    check(setrlimit(RLIMIT_NOFILE, &files), "setrlimit");
+    checked(setrlimit(RLIMIT_NOFILE, &files), "setrlimit");
 }
 
 }  // namespace

@@ -32,7 +32,7 @@ class LinkEnd {
     MutableBytes add(size_t size) { return add_frame(router_mac_, Type::ipv4, size); }
     void flush() {
         for (size_t sent = 0; sent < queued_;) {
-            sent += check(sendmmsg(fd(), &out_.headers[sent], queued_ - sent, 0), "sendmmsg");
+            sent += checked(sendmmsg(fd(), &out_.headers[sent], queued_ - sent, 0), "sendmmsg");
         }
         queued_ = 0;
     }
@@ -40,7 +40,7 @@ class LinkEnd {
     // Calls visit(IP packet) for a burst of those that are waiting, and attends to ARP.
     void receive(auto visit) {
         const int count = recvmmsg(fd(), in_.headers.data(), burst, MSG_DONTWAIT, nullptr);
-        if (count < 0 && errno != EAGAIN) check(count, "recvmmsg");
+        if (count < 0 && errno != EAGAIN) checked(count, "recvmmsg");
         for (int i = 0; i < count; ++i) {
             const Bytes frame = Bytes(in_.frames[i]).first(in_.headers[i].msg_len);
             const auto header = EthernetHeader::parse(frame);

@@ -114,7 +114,7 @@ class Load {
 
     // When it is behind, it still reads between bursts, so that no packet waits here to be timed.
     void run_paced() {
-        check(prctl(PR_SET_TIMERSLACK, 1), "prctl");
+        checked(prctl(PR_SET_TIMERSLACK, 1), "prctl");
         latencies_.reserve(std::min(requests_, max_timed));
         const auto began = now_ = Clock::now();
         uint64_t sent = 0;

@@ -10,40 +10,34 @@
 
 #include <chrono>
 #include <string>
-#include <system_error>
 
+#include "elements/common/checked.hh"
 #include "elements/common/file_descriptor.hh"
 
 // The system calls that the tools share. Each throws if it fails.
 
 namespace pawl::bench {
 
-template <class Number>
-Number check(Number result, const char* what) {
-    if (result < 0) throw std::system_error(errno, std::generic_category(), what);
-    return result;
-}
-
 inline void set_option(const FileDescriptor& socket, int level, int name, int value) {
-    check(setsockopt(socket.get(), level, name, &value, sizeof value), "setsockopt");
+    checked(setsockopt(socket.get(), level, name, &value, sizeof value), "setsockopt");
 }
 
 inline void enter_namespace(const std::string& netns) {
     const FileDescriptor space(open(("/run/netns/" + netns).c_str(), O_RDONLY));
-    check(space ? setns(space.get(), CLONE_NEWNET) : -1, netns.c_str());
+    checked(space ? setns(space.get(), CLONE_NEWNET) : -1, netns.c_str());
 }
 
 // Receives every frame that arrives at the device.
 inline FileDescriptor packet_socket(const std::string& name) {
-    FileDescriptor result(check(socket(AF_PACKET, SOCK_RAW, 0), "socket"));
+    FileDescriptor result(checked(socket(AF_PACKET, SOCK_RAW, 0), "socket"));
     set_option(result, SOL_SOCKET, SO_RCVBUFFORCE, 32 << 20);
     set_option(result, SOL_PACKET, PACKET_IGNORE_OUTGOING, 1);
     sockaddr_ll device{};
     device.sll_family = AF_PACKET;
     device.sll_protocol = htons(ETH_P_ALL);
     device.sll_ifindex = static_cast<int>(if_nametoindex(name.c_str()));
-    check(device.sll_ifindex != 0 ? 0 : -1, name.c_str());
-    check(bind(result.get(), reinterpret_cast<sockaddr*>(&device), sizeof device), "bind");
+    checked(device.sll_ifindex != 0 ? 0 : -1, name.c_str());
+    checked(bind(result.get(), reinterpret_cast<sockaddr*>(&device), sizeof device), "bind");
     return result;
 }
 

@@ -8,46 +8,39 @@
 #include <net/route.h>
 #include <sys/ioctl.h>
 
-#include <system_error>
+#include "elements/common/tap_setup.hh"
 
 namespace pawl::stock {
 namespace {
 
-void check(int result, const char* action) {
-    if (result < 0) throw std::system_error(errno, std::generic_category(), action);
-}
-
 sockaddr to_sockaddr(IPAddress address) {
-    const sockaddr_in inet{AF_INET, 0, address.in_addr(), {}};
-    sockaddr generic{};
-    std::memcpy(&generic, &inet, sizeof inet);
-    return generic;
+    return generic_address(address.in_addr());
 }
 
 void configure_interface(ifreq request, const TapSettings& settings) {
     const FileDescriptor control(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
     const int fd = control.get();
-    check(fd, "cannot open a socket");
+    checked(fd, "cannot open a socket");
     if (settings.ether) {
         request.ifr_hwaddr.sa_family = ARPHRD_ETHER;
         std::memcpy(request.ifr_hwaddr.sa_data, settings.ether.data(), ETH_ALEN);
-        check(ioctl(fd, SIOCSIFHWADDR, &request), "cannot set ETHER");
+        checked(ioctl(fd, SIOCSIFHWADDR, &request), "cannot set ETHER");
     }
     if (!settings.address.empty()) {
         request.ifr_addr = to_sockaddr(settings.address);
-        check(ioctl(fd, SIOCSIFADDR, &request), "cannot set the address");
+        checked(ioctl(fd, SIOCSIFADDR, &request), "cannot set the address");
         request.ifr_netmask = to_sockaddr(settings.mask);
-        check(ioctl(fd, SIOCSIFNETMASK, &request), "cannot set the netmask");
-        check(ioctl(fd, SIOCGIFFLAGS, &request), "cannot read the device's flags");
+        checked(ioctl(fd, SIOCSIFNETMASK, &request), "cannot set the netmask");
+        checked(ioctl(fd, SIOCGIFFLAGS, &request), "cannot read the device's flags");
         request.ifr_flags |= IFF_UP;
-        check(ioctl(fd, SIOCSIFFLAGS, &request), "cannot bring the device up");
+        checked(ioctl(fd, SIOCSIFFLAGS, &request), "cannot bring the device up");
     }
     if (!settings.gateway.empty()) {
         rtentry route{};
         route.rt_dst = route.rt_genmask = to_sockaddr(IPAddress());
         route.rt_gateway = to_sockaddr(settings.gateway);
         route.rt_flags = RTF_UP | RTF_GATEWAY;
-        check(ioctl(fd, SIOCADDRT, &route), "cannot add a default route through GATEWAY");
+        checked(ioctl(fd, SIOCADDRT, &route), "cannot add a default route through GATEWAY");
     }
 }
 
@@ -55,11 +48,10 @@ void configure_interface(ifreq request, const TapSettings& settings) {
 
 FileDescriptor open_tap(TapSettings& settings) {
     FileDescriptor tap(open("/dev/net/tun", O_RDWR | O_NONBLOCK | O_CLOEXEC));
-    check(tap.get(), "cannot open /dev/net/tun");
-    ifreq request{};
-    settings.name.str().copy(request.ifr_name, IFNAMSIZ - 1);
+    checked(tap.get(), "cannot open /dev/net/tun");
+    ifreq request = request_for(settings.name.str());
     request.ifr_flags = IFF_TAP | IFF_NO_PI;
-    check(ioctl(tap.get(), TUNSETIFF, &request), "cannot create a tap device");
+    checked(ioctl(tap.get(), TUNSETIFF, &request), "cannot create a tap device");
     settings.name = request.ifr_name;
     configure_interface(request, settings);
     return tap;
