@@ -22,7 +22,7 @@ from pawl_lab.waiting import wait_for
 
 pytestmark = pytest.mark.skipif(
     os.environ.get("PAWL_GUESTS") != "1",
-    reason="it runs debootstrap and two emulated guests, for half an hour: set PAWL_GUESTS=1",
+    reason="it runs debootstrap and two emulated guests, for ten minutes or more: set PAWL_GUESTS=1",
 )
 
 NET_ADMIN, NET_RAW, SYS_MODULE, SYS_ADMIN, PERFMON, BPF = 12, 13, 16, 21, 38, 39
@@ -158,11 +158,11 @@ def deployed(deb, guide):
 
 @pytest.fixture
 def site(deployed):
-    """The tests take it in turn, as a reader of the guide would. A failure shows its logs."""
+    """The tests take it in turn, as a reader of the guide would."""
     yield deployed
     for machine in deployed.machines:
         if machine.is_on:
-            machine.sh("journalctl --cursor-file /run/cursor --lines 100 --no-pager")
+            machine.sh("journalctl --unit 'pawl*' --cursor-file /run/cursor --no-pager")
 
 
 def deploy(site, guide):
@@ -299,6 +299,8 @@ def test_offloading_and_a_hook(site):
 def test_a_wrapped_server(site):
     lb1, lb2 = site.machines
     for machine, numbers in ((lb1, (1, 2)), (lb2, (2, 1))):
+        # The guests have no IPv6.
+        machine.sh("sed -i /::/d /etc/nginx/sites-available/default")
         pid = start_node(machine, "nginx", "fttcp", "fttcp/server.click", *settings(*numbers))
         assert machine.capabilities(pid) & {SYS_ADMIN, SYS_MODULE} == {SYS_ADMIN}
         site.await_service("10.77.0.101", b"nginx")
