@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "elements/common/element_clock.hh"
+#include "elements/common/make_way.hh"
 #include "elements/common/plain_packets.hh"
 
 CLICK_DECLS

@@ -1,15 +1,17 @@
 #pragma once
 
 #include <atomic>
-#include <thread>
 
 namespace pawl {
+
+// How a waiting thread gives up its core. That takes a system call, so a host with threads sets it.
+inline constinit void (*make_way)() = [] {};
 
 // Waits for another thread: busily at first, and then making way in case it shares this core.
 class Backoff {
   public:
     void wait() {
-        if (++spins_ > 200) std::this_thread::yield();
+        if (++spins_ > 200) make_way();
     }
 
   private:

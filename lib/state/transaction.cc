@@ -1,6 +1,6 @@
 #include "lib/state/transaction.hh"
 
-#include <thread>
+#include "lib/base/spin_lock.hh"
 
 namespace pawl::state {
 
@@ -94,7 +94,7 @@ Outcome Transaction::finish(CommitLog* log) {
     undo_.clear();
     if (outcome == Outcome::wounded) {
         ++wounds_;
-        std::this_thread::yield();  // Or it would take the lock back before the older one wakes.
+        make_way();  // Or it would take the lock back before the older one wakes.
         locker_.wounded.store(false, std::memory_order_relaxed);
     }
     return outcome;

@@ -5,6 +5,7 @@
 #include <list>
 #include <thread>
 
+#include "elements/common/make_way.hh"
 #include "lib/ftc/node.hh"
 #include "tests/unit/allocations.hh"
 

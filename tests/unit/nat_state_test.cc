@@ -2,6 +2,7 @@
 #include <set>
 #include <thread>
 
+#include "elements/common/make_way.hh"
 #include "lib/nat/port_finder.hh"
 #include "tests/unit/nat_fixture.hh"
 

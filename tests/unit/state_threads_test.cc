@@ -2,6 +2,7 @@
 #include <map>
 #include <thread>
 
+#include "elements/common/make_way.hh"
 #include "tests/sim/random.hh"
 #include "tests/unit/state_fixture.hh"
 
