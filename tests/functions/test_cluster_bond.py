@@ -168,11 +168,15 @@ def test_the_same_on_a_dpdk_port(make_cluster):
     leave_and_return(rig, "node1")
 
 
-def test_the_same_and_a_power_off_on_real_click(make_cluster, click_package):
+def test_the_same_on_real_click(make_cluster, click_package):
     rig = make_cluster(CLICK=click_package.prefix, CLICKPATH=click_package.directory)
     (pid,) = rig.lab.host("node1").processes()
     assert Path(f"/proc/{pid}/exe").samefile(click_package.prefix / "bin/click")
     leave_and_return(rig, "node1")
+
+
+def test_a_power_off_on_real_click(make_cluster, click_package):
+    rig = make_cluster(CLICK=click_package.prefix, CLICKPATH=click_package.directory)
     traffic = rig.steady_traffic()
     rig.lose("node2")
     traffic.wait_fresh_bytes()
