@@ -5,7 +5,8 @@
 namespace pawl {
 
 // How a waiting thread gives up its core. That takes a system call, so a host with threads sets it.
-inline constinit void (*make_way)() = [] {};
+using MakeWay = void (*)();
+inline constinit MakeWay make_way = [] {};
 
 // Waits for another thread: busily at first, and then making way in case it shares this core.
 class Backoff {
