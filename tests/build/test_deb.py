@@ -31,6 +31,9 @@ def test_contents(deb, tree):
         assert re.match(r"(drwxr-xr-x|-rwxr-xr-x|-rw-r--r--|lrwxrwxrwx) root/root", line)
     assert sorted(path.name for path in tree.glob("usr/bin/*")) == sorted(PROGRAMS)
     assert not run_in(tree, "diff", "--recursive", paths.CHECKOUT / "conf", "usr/share/pawl/conf")
+    assert not run_in(
+        tree, "diff", "--recursive", paths.CHECKOUT / "docs", "usr/share/doc/pawl/docs"
+    )
     (programs,) = tree.glob("usr/lib/*/pawl/acceltcp.bpf.o")
     assert "BPF" in run_in(tree, "readelf", "--file-header", programs)
     # Nothing is enabled, and no key is shared by all who install it.

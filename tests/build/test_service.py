@@ -113,7 +113,7 @@ def test_a_file_of_arguments(pawl, ending):
         ("a.click\nDEV = eth0", "node.conf: 'DEV = eth0' would be a second pipeline (each line"),
         ("--threads 2", "node.conf: unknown option --threads 2"),
         ("--arguments=node.conf", "cannot be used within"),
-        ("A=\0", "node.conf:1: NUL byte"),
+        ("A=\0", "node.conf: line 1 has a NUL byte"),
     ],
 )
 def test_a_bad_file_of_arguments(pawl, text, cause):
