@@ -22,7 +22,7 @@ from pawl_lab.waiting import wait_for
 
 pytestmark = pytest.mark.skipif(
     os.environ.get("PAWL_GUESTS") != "1",
-    reason="it runs debootstrap and two emulated guests, for ten minutes or more: set PAWL_GUESTS=1",
+    reason="it runs debootstrap and two emulated guests, for many minutes: set PAWL_GUESTS=1",
 )
 
 NET_ADMIN, NET_RAW, SYS_MODULE, SYS_ADMIN, PERFMON, BPF = 12, 13, 16, 21, 38, 39
