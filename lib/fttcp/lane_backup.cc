@@ -2,6 +2,8 @@
 
 #include "lib/fttcp/lane.hh"
 
+#include "lib/base/plausible_time.hh"
+
 // Storing and replaying the log, up to the moment when the server goes live.
 
 namespace pawl::fttcp {
@@ -101,7 +103,7 @@ void Lane::take_entry(channel::Record& record, Time now) {
 // An entry is never early, so the one that has waited least says most.
 void Lane::note_time(Time log_time, Time now) {
     const Time before = std::exchange(run_->clock_set_at, now);
-    const Duration offset = log_time - now;
+    const Duration offset = plausible(log_time) - now;
     run_->clock_offset =
         before == Time() ? offset : std::max(offset, run_->clock_offset - (now - before) / drift);
 }

@@ -1,5 +1,7 @@
 #include "lib/hatcp/log_reader.hh"
 
+#include "lib/base/plausible_time.hh"
+
 namespace pawl::hatcp {
 namespace {
 
@@ -78,7 +80,7 @@ void LogReader::take(channel::Record& record, Time now) {
     } else if (kind == RecordKind::snapshot_part && loader_) {
         loader_->add(control.take(control.read_count()));
     } else if (kind == RecordKind::snapshot_end && loader_) {
-        holdings_.clock_offset = control.read<Time>() - now;
+        holdings_.clock_offset = plausible(control.read<Time>()) - now;
         holdings_.shard = std::exchange(loader_, nullptr)->finish();
     } else if (kind == RecordKind::protect && holdings_.shard) {
         in_sync_ = true;
@@ -118,7 +120,7 @@ void LogReader::take_entry(LoggedEntry logged, Time now) {
         if (loader_) bytes_while_loading_ += frame.size();
     }
     if (bytes_while_loading_ > max_join_backlog) throw DecodeError("the snapshot takes too long");
-    holdings_.clock_offset = logged.entry.time - now;
+    holdings_.clock_offset = plausible(logged.entry.time) - now;
     tail.push_back(std::move(logged));
 }
 

@@ -1,5 +1,6 @@
 #include "lib/hatcp/migration.hh"
 
+#include "lib/base/plausible_time.hh"
 #include "lib/hatcp/version.hh"
 
 namespace pawl::hatcp {
@@ -262,7 +263,8 @@ bool Migration::receive_session(uint16_t from, Bytes saved, bool is_ours) {
         const auto version = in.read<uint32_t>();
         if (version > snapshot_version) throw DecodeError("it is of a later version");
         in.set_version(version);
-        const Duration shift = now() - in.read<Time>();
+        in.limit_times(longest_time);
+        const Duration shift = now() - plausible(in.read<Time>());
         in.translate(shift, handles);
         const size_t count = in.read_count();
         if (!is_ours && (!directory_.has_room_to_host(count) || !stack_.has_room_for(count))) {

@@ -2,13 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "lib/base/plausible_time.hh"
 #include "lib/hatcp/snapshot_format.hh"
 
 namespace pawl::hatcp {
 namespace {
-
-// Longer than any shard has run, and short enough that sums of times cannot overflow.
-constexpr Duration longest_time = 100 * 365 * 24h;
 
 [[noreturn]] void refuse(const Flow& flow, std::string_view why) {
     throw SnapshotMismatch(fmt::format("the connection between {} and {} would be lost: {}",

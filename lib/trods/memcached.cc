@@ -96,8 +96,9 @@ bool Memcached::receive(std::string_view bytes, Time now) {
 std::optional<size_t> Memcached::take_reply(std::string_view input) {
     constexpr std::string_view ending = "\r\nEND\r\n";
     const size_t line_end = input.find(http::crlf);
-    if (line_end == std::string_view::npos)
-        return input.size() > max_line ? std::nullopt : std::optional<size_t>(0);
+    // The last byte of an unfinished line may be its CR.
+    if (std::min(line_end, input.size() - 1) > max_line) return std::nullopt;
+    if (line_end == std::string_view::npos) return 0;
     const std::string_view line = input.substr(0, line_end);
     size_t size = line_end + http::crlf.size();
 

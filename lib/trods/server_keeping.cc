@@ -82,7 +82,8 @@ void Server::receive_datagram(MutableBytes datagram) {
         return;
     }
     std::optional<Message> message = sealer_.open(datagram);
-    if (message && abs(message->sent_at - context_.wall) < max_message_age &&
+    if (message && message->sent_at > context_.wall - max_message_age &&
+        message->sent_at < context_.wall + max_message_age &&
         message->record.flow.local == settings_.service.endpoint()) {
         return receive_message(std::move(*message));
     }
