@@ -181,11 +181,24 @@ void FakeServer::replay(Time now) {
             run_->due = run_->next_replay;
             return;
         }
+        if (!could_make(run_->to_replay.front())) {
+            run_->health = {Health::State::diverged, "the log has a call that it would not make"};
+            return;
+        }
         if (!make(run_->to_replay.front())) return;
         run_->to_replay.pop_front();
         ++run_->replayed;
         run_->next_replay = now + random_.between(0us, setup_.replay_pause);
     }
+}
+
+bool FakeServer::could_make(const Call& call) const {
+    if (call.kind == Call::Kind::accept) return true;
+    if (call.session >= run_->sessions.size()) return false;
+    const Session& session = run_->sessions[call.session];
+    const uint64_t unwritten = session.has_shut_down ? 0 : session.answer.length - session.written;
+    return !session.is_closed &&
+           (call.kind != Call::Kind::write || (call.value != 0 && call.value <= unwritten));
 }
 
 bool FakeServer::make(const Call& call) {

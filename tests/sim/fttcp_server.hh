@@ -134,6 +134,7 @@ class FakeServer final : public fttcp::Server, public Machine {
     void serve(uint32_t index, Time now);
     void record(const Call& call);
     void replay(Time now);
+    bool could_make(const Call& call) const;
     // False if it must wait for the kernel.
     bool make(const Call& call);
     bool accept(uint64_t value);

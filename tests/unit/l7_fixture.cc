@@ -62,9 +62,9 @@ hatcp::ShardConfig config_at(const IpAddress& address) {
     return {.interface = {.address = {address, 24}, .mac = InterfaceConfig::virtual_mac(address)}};
 }
 
-hatcp::ShardConfig config_for(const Settings& settings) {
+hatcp::ShardConfig config_for(const hatcp::Service& service) {
     hatcp::ShardConfig config = config_at(front.address);
-    config.services = {Balancer::service(front.port, settings)};
+    config.services = {service};
     return config;
 }
 
@@ -96,9 +96,11 @@ Settings settings_for(std::vector<Endpoint> backends) {
     return settings;
 }
 
-Site::Site(const Settings& settings)
-    : balancer_(std::make_unique<Shard>(config_for(settings), Secret())),
-      replica_(std::make_unique<Shard>(config_for(settings), Secret())) {
+Site::Site(const Settings& settings) : Site(Balancer::service(front.port, settings)) {}
+
+Site::Site(const hatcp::Service& service)
+    : balancer_(std::make_unique<Shard>(config_for(service), Secret())),
+      replica_(std::make_unique<Shard>(config_for(service), Secret())) {
     hatcp::ShardConfig config = config_at(backend(1).address);
     for (uint16_t port = 1; port <= listening_backends; ++port) {
         config.services.push_back({port, "", [this, port] {
@@ -118,7 +120,7 @@ bool Site::step(Duration elapsed) {
     replica_->apply(next_, nullptr);
     const hatcp::Entry there{.time = next_.time, .frames = exchange_frames(*balancer_, next_)};
     if (balancer_->digest() != replica_->digest()) throw std::logic_error("the shards diverged");
-    balancer_ = reloaded(*balancer_, balancer_->config());
+    if (reloads) balancer_ = reloaded(*balancer_, balancer_->config());
     next_ = {.time = next_.time, .frames = exchange_frames(*outside_, there)};
     return !there.frames.empty() || !next_.frames.empty();
 }
@@ -151,13 +153,18 @@ void Site::hang_up(Peer& peer) {
 }
 
 void Site::change(const Change& change) {
-    next_.commands = {{0, Balancer::command_for(change)}};
+    command(Balancer::command_for(change));
+}
+
+void Site::command(std::string text) {
+    next_.commands = {{0, std::move(text)}};
     settle();
 }
 
 void Site::hand_over(const Settings& settings) {
-    balancer_ = reloaded(*balancer_, config_for(settings));
-    replica_ = reloaded(*replica_, config_for(settings));
+    const hatcp::ShardConfig config = config_for(Balancer::service(front.port, settings));
+    balancer_ = reloaded(*balancer_, config);
+    replica_ = reloaded(*replica_, config);
 }
 
 Peer& Site::asked() {

@@ -37,6 +37,8 @@ Settings settings_for(std::vector<Endpoint> backends);
 class Site {
   public:
     explicit Site(const Settings& settings = settings_for({backend(1)}));
+    // With any other function in the balancer's place, on port 80.
+    explicit Site(const hatcp::Service& service);
     ~Site();
 
     // These run until nothing more happens without a timer.
@@ -44,6 +46,7 @@ class Site {
     void say(Peer& peer, std::string_view text);
     void hang_up(Peer& peer);
     void change(const Change& change);
+    void command(std::string text);
     void settle();
     void pass(Duration duration);
     void hand_over(const Settings& settings);
@@ -55,6 +58,7 @@ class Site {
     const hatcp::Shard& shard() const { return *balancer_; }
 
     std::deque<Peer> servers;
+    bool reloads = true;  // Without the snapshots, a step is much quicker.
 
   private:
     bool step(Duration elapsed);

@@ -46,6 +46,18 @@ std::string encode(Bytes bytes) {
 
 }  // namespace
 
+ShardConfig offloading_config() {
+    ShardConfig config = dual_stack_config();
+    config.services.push_back(Proxy::service(offloading_front.port, {first_backend}));
+    config.services.back().offloads = {.teardown = true, .splice = true};
+    return config;
+}
+
+ShardConfig Sample::config_of(uint32_t version) {
+    if (version == 1) return proxy_config();
+    return version < 4 ? dual_stack_config() : offloading_config();
+}
+
 Sample Sample::of_version(uint32_t version) {
     const Kept& sample = kept.at(version - 1);
     return {sample.behaviour, decode(sample.snapshot), decode(sample.peers)};

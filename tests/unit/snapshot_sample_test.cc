@@ -18,15 +18,6 @@ const Proxy& proxy_of(const Shard& shard) {
     return dynamic_cast<const Proxy&>(shard.sessions().function(0));
 }
 
-const Endpoint offloading_front{front.address, 82};
-
-ShardConfig offloading_config() {
-    ShardConfig config = dual_stack_config();
-    config.services.push_back(Proxy::service(offloading_front.port, {first_backend}));
-    config.services.back().offloads = {.teardown = true, .splice = true};
-    return config;
-}
-
 class SnapshotSample : public testing::TestWithParam<uint32_t> {
   protected:
     Rig loaded(Bytes snapshot) const {
@@ -62,9 +53,7 @@ class SnapshotSample : public testing::TestWithParam<uint32_t> {
     }
 
     const Sample sample = Sample::of_version(GetParam());
-    const ShardConfig config = GetParam() == 1  ? proxy_config()
-                               : GetParam() < 4 ? dual_stack_config()
-                                                : offloading_config();
+    const ShardConfig config = Sample::config_of(GetParam());
 };
 
 INSTANTIATE_TEST_SUITE_P(Version, SnapshotSample,

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace pawl::fuzz {
+
+// An input that once failed.
+struct Finding {
+    std::string_view harness;
+    std::string_view what;
+    std::string input;  // In hex.
+};
+
+inline const std::vector<Finding> findings = {
+    {"channel.group", "a log entry's time overflowed a timer", "040208ff02003101"},
+    {"channel.cluster", "a log entry's time overflowed the clock's offset", "000200ff02003102"},
+    {"channel.cluster", "a moving session's clock overflowed its shift", "000200ff02005502"},
+    {"channel.cluster", "a moving session's time overflowed when shifted", "000200ff02005802"},
+    {"fttcp.pair", "an entry's time overflowed the clock's offset", "000202ff02000d02"},
+    {"http.trods", "a record's time overflowed its age", "000200ff02001402"},
+    {"http.texts", "memcached's overlong line was refused only if it came in parts",
+     "ff56455253494f4e20" + std::string(2600, '3') + "0d0a"},
+};
+
+}  // namespace pawl::fuzz
