@@ -47,6 +47,7 @@ void Lexer::read_directive() {
     uint32_t line = 0;
     if (!IntArg(10).parse(number, line)) fail("unknown directive (comments start with //)");
     const String file = rest.starts_with("\"") ? cp_unquote(cp_shift_spacevec(rest)) : String();
+    if (file.str().find('\0') != std::string::npos) fail("a file name cannot have a NUL byte");
     if (file) file_ = file.str();
     line_ = long{line} - 1;
     at_ = end;

@@ -66,7 +66,7 @@ void run_witness(Input& input) {
     if (steps.empty()) return;
     const std::string saved = text_of(steps[0].rest()) + encoded(fast_hash(steps[0].rest(), 0));
     const auto save = [](Bytes state) {
-        hatcp::Witness({}, 1, state, nullptr, {});  // It throws unless that loads.
+        const hatcp::Witness restarted({}, 1, state, nullptr, {});  // It throws unless that loads.
         return true;
     };
     std::optional<hatcp::Witness> witness;

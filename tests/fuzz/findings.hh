@@ -19,6 +19,7 @@ inline const std::vector<Finding> findings = {
     {"channel.cluster", "a moving session's time overflowed when shifted", "000200ff02005802"},
     {"fttcp.pair", "an entry's time overflowed the clock's offset", "000202ff02000d02"},
     {"http.trods", "a record's time overflowed its age", "000200ff02001402"},
+    {"language.pipeline", "a NUL in a line directive cut an error short", "23203120225c30220a29"},
     {"http.texts", "memcached's overlong line was refused only if it came in parts",
      "ff56455253494f4e20" + std::string(2600, '3') + "0d0a"},
 };

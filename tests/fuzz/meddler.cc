@@ -11,7 +11,7 @@ constexpr uint16_t most_lanes = 2;
 
 }  // namespace
 
-Meddler::Meddler(sim::Network& network, Edits edits, std::vector<sim::Machine*> machines)
+Meddler::Meddler(sim::Network& network, Edits edits, const std::vector<sim::Machine*>& machines)
     : network_(network), edits_(std::move(edits)) {
     for (sim::Machine* machine : machines) watched_.emplace_back(machine, 0);
     // Of a heartbeat's two copies, the one that is edited must be the first.

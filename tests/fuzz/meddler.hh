@@ -17,7 +17,7 @@ class Meddler {
     static constexpr sim::Script brief_talk{
         .length = 1500, .largest_write = 400, .write_pause = 3ms};
 
-    Meddler(sim::Network& network, Edits edits, std::vector<sim::Machine*> machines);
+    Meddler(sim::Network& network, Edits edits, const std::vector<sim::Machine*>& machines);
     // For a harness whose first byte chooses among `setups`.
     static Seeds seeds(std::initializer_list<uint8_t> setups, uint8_t kinds = all_kinds);
 

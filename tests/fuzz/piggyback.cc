@@ -159,8 +159,8 @@ class Coordinator final : control::Host, control::Client {
         roster += fenced(1, number);
         if (donor) roster += " donors" + fenced(*donor, number);
         ask(1, "check" + roster);
-        for (const size_t node : {size_t{1}, donor.value_or(1), head})
-            ask(node, "configure" + number + roster);
+        const std::string configure = "configure" + number + roster;
+        for (const size_t node : {size_t{1}, donor.value_or(1), head}) ask(node, configure);
         if (donor) ask(*donor, "retire" + number);
         return ask(1, "resume" + number) && ask(head, "resume" + number) && ask(head, "status");
     }
