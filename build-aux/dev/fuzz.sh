@@ -1,6 +1,6 @@
 # ./dev fuzz: builds the libFuzzer targets, and runs them. See docs/fuzzing.md.
 
-readonly fuzz_packages=(libclang-rt-14-dev libgtest-dev llvm-14)
+readonly fuzz_packages=(libclang-rt-14-dev llvm-14)
 readonly fuzzer=build/fuzz/bin/pawl-fuzz
 
 build_fuzzer() {

@@ -1,10 +1,10 @@
 # What each command needs from Debian and PyPI, and installing it.
 
 readonly build_packages=(autoconf clang g++ make pkgconf libbpf-dev libdpdk-dev libfmt-dev
-    libpcap-dev libsodium-dev libxxhash-dev libzstd-dev)
+    libgtest-dev libpcap-dev libsodium-dev libxxhash-dev libzstd-dev)
 readonly lab_packages=(curl iproute2 nginx openssl python3)
-readonly lint_packages=(clang-format clang-tidy libgtest-dev lua-check python3-venv shellcheck)
-readonly test_packages=(apache2 ethtool iputils-ping libgtest-dev lighttpd memcached nftables
+readonly lint_packages=(clang-format clang-tidy lua-check python3-venv shellcheck)
+readonly test_packages=(apache2 ethtool iputils-ping lighttpd memcached nftables
     postgresql procps prometheus python3-venv redis-server samba smbclient socat tcpdump wget wrk
     conntrackd keepalived)
 readonly load_packages=(busybox-static cpio lua5.1 qemu-system-x86)

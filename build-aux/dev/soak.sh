@@ -2,7 +2,7 @@
 
 command_soak() {
     if [[ " $* " == *" simulator "* ]]; then
-        need_packages "${build_packages[@]}" libgtest-dev python3
+        need_packages "${build_packages[@]}" python3
         build
         make_in build schedules
         exec build/bin/pawl-lab soak "$@"
