@@ -31,7 +31,8 @@ class ClickPackage:
         options = _main_options()
         if options is not None and not any(o.startswith(SANITIZERS) for o in options):
             run_in(paths.build(), "make", "libpawl.a")
-            words = (*words, "lib_objects=$(patsubst %.cc,../obj/%.o,$(call bundled,$(lib_sources)))")
+            objects = "$(patsubst %.cc,../obj/%.o,$(call bundled,$(lib_sources)))"
+            words = (*words, f"lib_objects={objects}")
         run_in(self.directory, "make", *words)
 
     @property
