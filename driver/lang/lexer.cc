@@ -123,6 +123,7 @@ std::string Lexer::configuration() {
             if (at_ > close) fail("a directive must have its line to itself");
         }
         const size_t end = std::max({at_ + 1, skip_comment(text_, at_), skip_quoted(text_, at_)});
+        if (end > close) fail("a quote or a comment that starts in a directive must end there");
         result += text_.substr(at_, end - at_);
         advance_to(end);
     }

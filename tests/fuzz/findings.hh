@@ -20,6 +20,8 @@ inline const std::vector<Finding> findings = {
     {"fttcp.pair", "an entry's time overflowed the clock's offset", "000202ff02000d02"},
     {"http.trods", "a record's time overflowed its age", "000200ff02001402"},
     {"language.pipeline", "a NUL in a line directive cut an error short", "23203120225c30220a29"},
+    {"language.pipeline", "a quote in a directive led the lexer past the end",
+     "613a3a50726f6265280a233120220a2229"},
     {"http.texts", "memcached's overlong line was refused only if it came in parts",
      "ff56455253494f4e20" + std::string(2600, '3') + "0d0a"},
 };
