@@ -47,10 +47,9 @@ class Tree:
         run_in(self.build, script, "--quiet", "CXXFLAGS=-O0", *options)
 
     def make(self, *arguments):
-        """Returns the names of the files that were made, with the path of each bundle's object."""
+        """Returns the names of the files that were made."""
         output = run_in(self.build, "make", "-j2", *arguments)
-        made = re.findall(r"^  [A-Z]+ (\S+)$", output, re.MULTILINE)
-        return {path if path.endswith("BUNDLE.o") else Path(path).name for path in made}
+        return {Path(name).name for name in re.findall(r"^  [A-Z]+ (\S+)$", output, re.MULTILINE)}
 
 
 @pytest.fixture
@@ -67,17 +66,16 @@ def tree(tmp_path):
 def test_only_what_changed_is_remade(tree):
     tree.configure()
     launchers = {"pawlctl", "pawl-lab", "pawl-agent", "pawl-objects"}
-    bundles = {"obj/lib/BUNDLE.o", "obj/driver/BUNDLE.o"}
-    assert tree.make() == {*bundles, "libpawl.a", "pawl", *launchers}
+    assert tree.make() == {"answer.o", "BUNDLE.o", "libpawl.a", "pawl", *launchers}
     assert tree.make() == set()
     tree.write("lib/net/offload.hh", "int answer();  // Changed.")
-    assert tree.make() == {"obj/lib/BUNDLE.o", "libpawl.a", "pawl"}
+    assert tree.make() == {"answer.o", "libpawl.a", "pawl"}
     tree.write("driver/extra.cc", "")
-    assert tree.make() == {"obj/driver/BUNDLE.o", "pawl"}
+    assert tree.make() == {"BUNDLE.o", "pawl"}
     (tree.source / "driver/extra.cc").unlink()
-    assert tree.make() == {"obj/driver/BUNDLE.o", "pawl"}
+    assert tree.make() == {"BUNDLE.o", "pawl"}
     quoted = """CXXFLAGS=-DTEXT='"a,b"'"""
-    assert tree.make(quoted) == {*bundles, "libpawl.a", "pawl"}
+    assert tree.make(quoted) == {"answer.o", "BUNDLE.o", "libpawl.a", "pawl"}
     assert tree.make(quoted) == set()
 
 
@@ -86,7 +84,7 @@ def test_a_change_to_configure_ac_reconfigures(tree):
     tree.make()
     text = (tree.source / "configure.ac").read_text()
     tree.write("configure.ac", text.replace("AC_OUTPUT", 'CPPFLAGS="-DNEW"\nAC_OUTPUT'))
-    assert "obj/lib/BUNDLE.o" in tree.make()
+    assert "answer.o" in tree.make()
     assert "-DNEW" in (tree.build / "Makefile").read_text()
     assert tree.make() == set()
 
@@ -193,8 +191,7 @@ def test_the_package_picks_up_new_elements_and_their_helpers(tree, tmp_path, pre
         tree.make("package")
 
     tree.write("elements/old/probe.cc", "int answer();\nint helper() { return answer(); }")
-    bundle = "obj/package/elements/old/BUNDLE.o"
-    assert tree.make("package") == {bundle, "main.cc", "main.o", "pawl.uo"}
+    assert tree.make("package") == {"BUNDLE.o", "main.cc", "main.o", "pawl.uo"}
     assert tree.make("package") == set()
     click = ClickPackage(prefix, tree.build).command
     run_in(tmp_path, *click, "-q", "-e", 'require(package "pawl"); Probe')

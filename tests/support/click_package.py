@@ -31,8 +31,7 @@ class ClickPackage:
         options = _main_options()
         if options is not None and not any(o.startswith(SANITIZERS) for o in options):
             run_in(paths.build(), "make", "libpawl.a")
-            objects = "$(patsubst %.cc,../obj/%.o,$(call bundled,$(lib_sources)))"
-            words = (*words, f"lib_objects={objects}")
+            words = (*words, "lib_objects=$(lib_sources:%.cc=../obj/%.o)")
         run_in(self.directory, "make", *words)
 
     @property
