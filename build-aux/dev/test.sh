@@ -78,7 +78,8 @@ command_test() {
         left_out=(asan tsan clang-tidy java-lint)
     fi
     need_root "the test suite"
-    need_packages "${build_packages[@]}"
+    # All that the build needs, its manual pages too: it does not wait for the other packages.
+    need_packages "${build_packages[@]}" "${deb_packages[@]}"
     forget_outcomes
 
     meanwhile step build build_for_tests
