@@ -22,6 +22,12 @@ make_in() { make --no-print-directory -j"$jobs" -C "$@"; }
 
 build() { configure_in build "$@" && make_in build; }
 
+# The run times of TSan, and of clang 14's sanitizers, cannot cope with the address randomisation of
+# recent kernels, so that is switched off where it may be.
+with_fixed_addresses() {
+    if setarch -R true 2>/dev/null; then setarch -R "$@"; else "$@"; fi
+}
+
 # Its status is $unavailable if the machine has no JDK 11 and cannot get one.
 readonly unavailable=69
 build_onos() { PYTHONPATH=lab /usr/bin/python3 -m pawl_lab.onos_build; }

@@ -14,10 +14,7 @@ build_fuzzer() {
 fuzz_harness() {
     local corpus=build/fuzz/corpus/$1 log=build/fuzz/logs/$1.log
     mkdir -p build/fuzz/logs build/fuzz/findings
-    # Clang 14's sanitizers cannot cope with the address randomisation of recent kernels.
-    local fixed_addresses=(setarch -R)
-    "${fixed_addresses[@]}" true 2>/dev/null || fixed_addresses=()
-    if UBSAN_OPTIONS=print_stacktrace=1 "${fixed_addresses[@]}" "$fuzzer" --harness="$1" \
+    if UBSAN_OPTIONS=print_stacktrace=1 with_fixed_addresses "$fuzzer" --harness="$1" \
         --seeds="$corpus" --cpu="$2" -max_len=4096 -timeout=120 -print_final_stats=1 \
         -artifact_prefix="build/fuzz/findings/$1-" "$corpus" &>"$log"; then
         awk -v name="$1" '/ cov: / { sub(/.* cov: /, ""); edges = $1 }

@@ -24,13 +24,10 @@ sanitized_tests() {
         in_shards asan PAWL_SCHEDULES=40 build/sanitize/bin/pawl-unit
 }
 
-# The suites whose names start with Threaded, again, under ThreadSanitizer. Its run time cannot cope
-# with the address randomisation of recent kernels, so that is switched off where it may be.
+# The suites whose names start with Threaded, again, under ThreadSanitizer.
 threaded_tests() {
-    local fixed_addresses=(setarch -R)
-    "${fixed_addresses[@]}" true 2>/dev/null || fixed_addresses=()
     configure_sanitized && make_in build/tsan threaded &&
-        "${fixed_addresses[@]}" build/tsan/bin/pawl-threaded --gtest_brief=1 \
+        with_fixed_addresses build/tsan/bin/pawl-threaded --gtest_brief=1 \
             --gtest_filter='Threaded*:*/Threaded*' --gtest_output="xml:$reports/tsan.xml"
 }
 

@@ -3,7 +3,6 @@
 import os
 import re
 import signal
-import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,13 +18,7 @@ PATIENT = "TIMEOUT=400ms"
 @contextmanager
 def demo_at(pawl_lab, words):
     """A running demo that has just printed `words`."""
-    with subprocess.Popen(
-        [pawl_lab.program, "demo", PATIENT],
-        env=pawl_lab.environment,
-        stdout=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-    ) as demo:
+    with pawl_lab.start("demo", PATIENT) as demo:
         try:
             assert any(words in line for line in demo.stdout)
             yield demo

@@ -28,13 +28,7 @@ leak :: InfiniteSource(LENGTH 60000, LIMIT 1000, ACTIVE false)
 
 @contextmanager
 def soak_at_first_fault(pawl_lab, *words):
-    with subprocess.Popen(
-        [pawl_lab.program, "soak", *words],
-        env=pawl_lab.environment,
-        stdout=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-    ) as soak:
+    with pawl_lab.start("soak", *words) as soak:
         try:
             assert any("power-off" in line for line in soak.stdout)
             yield soak

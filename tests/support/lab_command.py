@@ -33,6 +33,16 @@ class LabCommand:
         assert done.returncode == status, done.stdout + done.stderr
         return done
 
+    def start(self, *words):
+        """In a session of its own, so that a test can signal it as a terminal would."""
+        return subprocess.Popen(
+            [self.program, *words],
+            env=self.environment,
+            stdout=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+
     def traces(self):
         """The namespaces, files and processes that belong to this lab."""
         found = [*NAMESPACES.glob(f"{self.name}*"), *Path("/var/tmp").glob(f"*-{self.name}*")]
