@@ -25,7 +25,7 @@ class Hints {
     void erase(const Flow& flow) { groups_.erase(flow.key()); }
 
   private:
-    std::map<decltype(Flow().key()), uint16_t> groups_;
+    std::map<Flow::Key, uint16_t> groups_;
 };
 
 }  // namespace pawl::cluster

@@ -8,10 +8,6 @@ namespace {
 
 constexpr uint32_t wide_open = 1 << 30;
 
-Flow reversed(const Flow& flow) {
-    return {flow.remote, flow.local};
-}
-
 uint64_t milliseconds_of(Time time) {
     return to_milliseconds(time.time_since_epoch());
 }
@@ -36,15 +32,13 @@ void Connection::send_syn(Context& context) const {
     syn.window_scale = handshake_.client_scale;
     syn.sack_permitted = handshake_.sack;
     if (handshake_.clock) syn.timestamps = {timestamp_for_kernel(context), Seq()};
-    context.kernel.send(reversed(flow()), syn, {});
+    context.kernel.send(flow().reversed(), syn, {});
 }
 
 // RFC 9293 3.5.2
 void Connection::reset_kernel_for(Context& context, const TcpHeader& header) const {
     if (header.has(TcpHeader::rst)) return;
-    TcpHeader reset{flow().remote.port, flow().local.port, header.acknowledgment};
-    reset.flags = TcpHeader::rst;
-    context.kernel.send(reversed(flow()), reset, {});
+    context.kernel.send_reset(flow().reversed(), header.acknowledgment);
 }
 
 void Connection::receive_syn_ack(Context& context, const TcpHeader& header) {
@@ -220,7 +214,7 @@ void Connection::tell_kernel(Context& context, bool even_if_empty, const TcpHead
 }
 
 void Connection::send_to_kernel(Context& context, const TcpHeader& header, Bytes payload) const {
-    const Flow flow = reversed(handshake_.flow);
+    const Flow flow = handshake_.flow.reversed();
     const uint16_t mss =
         handshake_.server_mss - (handshake_.clock ? TcpHeader::timestamps_size : 0);
     context.kernel.send(flow, acceltcp::translate(header, client_, server_, flow),

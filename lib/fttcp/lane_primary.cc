@@ -61,7 +61,7 @@ void Lane::receive_segment(const ParsedFrame& parsed, const Slice& frame, bool s
     if (settings_.recording == Recording::none) {
         run_->has_accepted = true;
         const uint16_t mss = setting_.interface.mtu - parsed.ip.header_size() - header.size();
-        return server_->send({flow.remote, flow.local}, header, Payload::of(parsed.payload, mss));
+        return server_->send(flow.reversed(), header, Payload::of(parsed.payload, mss));
     }
     if (run_->held_bytes > max_held) {
         ++node_counters_.backlog_drops;
@@ -100,8 +100,8 @@ void Lane::forward_unwrapped() {
         if (parsed.kind != ParsedFrame::Kind::tcp) continue;
         const uint16_t mss = setting_.interface.mtu - parsed.ip.header_size() -
                              TcpHeader::min_size - TcpHeader::timestamps_size;
-        acceltcp::send_cut(run_->interface, {parsed.flow().remote, parsed.flow().local}, parsed.tcp,
-                           parsed.payload, mss, setting_.interface.offload);
+        acceltcp::send_cut(run_->interface, parsed.flow().reversed(), parsed.tcp, parsed.payload,
+                           mss, setting_.interface.offload);
     }
 }
 

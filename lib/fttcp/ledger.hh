@@ -21,12 +21,11 @@ class Ledger {
         Handshake handshake;
         Standing standing{};
     };
-    using Key = decltype(Flow().key());
 
     void close(ConnectionId id);
 
     std::map<ConnectionId, Account> accounts_;
-    std::map<Key, ConnectionId> ids_;
+    std::map<Flow::Key, ConnectionId> ids_;
 };
 
 }  // namespace pawl::fttcp

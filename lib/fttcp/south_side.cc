@@ -57,7 +57,7 @@ size_t SouthSide::receive_from_kernel() {
         if (frame.empty()) return count;
         const ParsedFrame parsed(frame.bytes());
         if (parsed.kind != ParsedFrame::Kind::tcp) continue;
-        const Flow flow{parsed.flow().remote, parsed.flow().local};
+        const Flow flow = parsed.flow().reversed();
         if (parsed.tcp.has(TcpHeader::syn) && !parsed.tcp.has(TcpHeader::ack)) {
             refuse_outbound(parsed.flow(), parsed.tcp);
         } else if (Slot* slot = find(flow)) {

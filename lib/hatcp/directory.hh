@@ -60,7 +60,7 @@ class Directory {
     void fields(auto& archive) { archive(away_, guests_, passing_, tickets_, checked_); }
 
   private:
-    using Key = decltype(Flow().key());
+    using Key = Flow::Key;
 
     Placement placement_;
     std::map<Key, Address> away_;

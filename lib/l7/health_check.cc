@@ -32,8 +32,8 @@ void HealthCheck::connect(Sockets& sockets) {
     sockets.set_no_delay(*socket_, true);
     if (target == backend_) {
         // The balancer is the client here.
-        const Flow flow = sockets.flow(*socket_);
-        sockets.write(*socket_, proxy_header(settings.proxy_protocol, {flow.remote, flow.local}));
+        const Flow flow = sockets.flow(*socket_).reversed();
+        sockets.write(*socket_, proxy_header(settings.proxy_protocol, flow));
     }
     wants_response_ = settings.check == Check::http;
     if (!wants_response_) return;

@@ -8,12 +8,17 @@ namespace pawl {
 
 // A connection's two ends, as this host sees them.
 struct Flow {
+    using Key = std::array<uint8_t, 36>;
+
     Endpoint local;
     Endpoint remote;
 
+    // As the other end sees it.
+    Flow reversed() const { return {remote, local}; }
+
     // The same bytes on every machine, for hashing.
-    std::array<uint8_t, 36> key() const {
-        std::array<uint8_t, 36> key{};
+    Key key() const {
+        Key key{};
         std::copy_n(local.address.bytes().begin(), 16, key.begin());
         std::copy_n(remote.address.bytes().begin(), 16, &key[16]);
         store<uint16_t>(key, 32, local.port);

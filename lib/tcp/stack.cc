@@ -186,7 +186,7 @@ void Stack::receive_unknown(const Flow& flow, const TcpHeader& header, Slice pay
 // A router may send a transparent proxy's SYN back to it, and each lap would open another session.
 // With n shards, one lap in n comes back to the shard that can tell.
 bool Stack::is_own_syn(const Flow& flow, const TcpHeader& syn) const {
-    const auto id = count(State::syn_sent) == 0 ? std::nullopt : find({flow.remote, flow.local});
+    const auto id = count(State::syn_sent) == 0 ? std::nullopt : find(flow.reversed());
     return id && connection(*id).state() == State::syn_sent &&
            connection(*id).sender().next() == syn.sequence + 1;
 }

@@ -59,7 +59,7 @@ class Recoveries {
 
     Context& context_;
     LookUp look_up_;
-    std::map<FlowKey, Pending> pending_;
+    std::map<Flow::Key, Pending> pending_;
     Time expire_at_{};
 };
 

@@ -11,7 +11,7 @@ constexpr Duration handover_interval = 30ms;
 }  // namespace
 
 bool Registry::hold(const Endpoint& origin, Record record, Time now) {
-    const FlowKey key = record.flow.key();
+    const Flow::Key key = record.flow.key();
     if (entries_.size() >= limit_ && !entries_.contains(key)) return false;
     entries_.insert_or_assign(key, Entry{origin, std::move(record), now});
     return true;

@@ -8,8 +8,6 @@
 
 namespace pawl::trods {
 
-using FlowKey = decltype(Flow().key());
-
 // Records of connections that are not this server's, each until the server that should have the
 // connection has been given it: other servers' long downloads, and its own that have moved.
 class Registry {
@@ -36,7 +34,7 @@ class Registry {
     };
 
     size_t limit_;
-    std::map<FlowKey, Entry> entries_;
+    std::map<Flow::Key, Entry> entries_;
     Time sweep_at_{};
 };
 

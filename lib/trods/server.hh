@@ -99,7 +99,7 @@ class Server final : private Keeper {
     Recoveries recoveries_;
     std::deque<Stray> strays_;
     // Since the pool last changed. A handover is repeated, and may outlast its connection.
-    std::set<FlowKey> taken_over_;
+    std::set<Flow::Key> taken_over_;
 
     std::vector<Slot> slots_;
     std::vector<Id> free_;
