@@ -8,7 +8,7 @@ class BulkSession final : public Session {
     BulkSession(Socket client, uint8_t choice) : client_(client), choice_(choice) {}
 
     void run(Sockets& sockets) override {
-        if (sockets.failure(client_) != tcp::Failure::none) return sockets.abort(client_);
+        if (sockets.has_failed(client_)) return sockets.abort(client_);
         if (choice_ == undecided && sockets.read(client_, {&choice_, 1}) == 1) {
             if (choice_ != sink && choice_ != source) return sockets.abort(client_);
         }

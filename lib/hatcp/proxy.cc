@@ -32,7 +32,7 @@ class ProxySession final : public Session {
     void end_handshake(Sockets& sockets) {
         connecting_ = false;
         if (std::exchange(connect_by_, never) != never) sockets.wake_at(relay_.deadline());
-        if (sockets.failure(relay_.server()) != tcp::Failure::none) ++counters_.connect_failures;
+        if (sockets.has_failed(relay_.server())) ++counters_.connect_failures;
     }
     void give_up(Sockets& sockets) {
         ++counters_.connect_failures;

@@ -10,10 +10,6 @@ using acceltcp::Ending;
 // How long a peer may take none of the bytes that came before the other side's reset.
 constexpr Duration drain_timeout = 30s;
 
-bool failed(const Sockets& sockets, Socket socket) {
-    return sockets.failure(socket) != tcp::Failure::none;
-}
-
 // Returns whether this direction has ended.
 bool pump(Sockets& sockets, Socket from, Socket to, uint64_t& forwarded) {
     forwarded += sockets.forward(from, to);
@@ -62,8 +58,8 @@ std::optional<Ending> Relay::relay(Sockets& sockets) {
     const std::array<uint64_t, 2> before = relayed_;
     const bool sent = pump(sockets, client_, server_, relayed_[0]);
     const bool answered = pump(sockets, server_, client_, relayed_[1]);
-    if (failed(sockets, client_) || failed(sockets, server_)) {
-        const bool by_client = failed(sockets, client_);
+    if (sockets.has_failed(client_) || sockets.has_failed(server_)) {
+        const bool by_client = sockets.has_failed(client_);
         const Socket dead = by_client ? client_ : server_;
         if (!has_passed_on_failure(sockets, dead, by_client ? server_ : client_))
             return std::nullopt;
@@ -105,7 +101,7 @@ bool Relay::has_passed_on_failure(Sockets& sockets, Socket dead, Socket other) {
         give_up_at_ = sockets.now() + drain_timeout;
         sockets.wake_at(give_up_at_);
     }
-    return undelivered == 0 || failed(sockets, other) || sockets.now() >= give_up_at_;
+    return undelivered == 0 || sockets.has_failed(other) || sockets.now() >= give_up_at_;
 }
 
 }  // namespace pawl::hatcp

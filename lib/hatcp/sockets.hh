@@ -67,6 +67,7 @@ class Sockets : public Scheduler {
     const Flow& flow(Socket socket) const { return view(socket).flow(); }
     bool connecting(Socket socket) const { return view(socket).handshaking(); }
     tcp::Failure failure(Socket socket) const { return view(socket).failure(); }
+    bool has_failed(Socket socket) const { return failure(socket) != tcp::Failure::none; }
     // Nagle's rule is on until this turns it off.
     void set_no_delay(Socket socket, bool on) { use(socket).sender().set_nagle(!on); }
 

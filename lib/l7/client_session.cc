@@ -46,7 +46,7 @@ void ClientSession::sniff(const Sockets& sockets) {
 bool ClientSession::run_stage(Turn& turn, auto& opening) {
     Sockets& sockets = turn.sockets;
     std::optional<Sequel> sequel =
-        has_failed(sockets, client_) ? Sequel{Sequel::Kind::abort} : opening.run(turn, upstream_);
+        sockets.has_failed(client_) ? Sequel{Sequel::Kind::abort} : opening.run(turn, upstream_);
     if (!sequel) {
         sockets.wake_at(std::min(opening.deadline(), upstream_.deadline()));
         return false;

@@ -11,7 +11,7 @@ void Farewell::run(Turn& turn) {
     const uint64_t backlog = unsent_.size() + sockets.unacknowledged(client);
     patience_.watch(backlog, sockets.now(), backlog == 0 ? linger : turn.settings.stall_timeout);
     const bool is_late = sockets.now() >= patience_.deadline();
-    if (has_failed(sockets, client) || (backlog == 0 && resets_)) {
+    if (sockets.has_failed(client) || (backlog == 0 && resets_)) {
         sockets.abort(client);
     } else if (backlog == 0 && (is_late || sockets.at_end(client))) {
         sockets.close(client);

@@ -44,8 +44,7 @@ class FirstRequestProxy::Client final : public hatcp::Session {
     void run(hatcp::Sockets& sockets) override {
         const Slice request = sockets.peek(socket_, max_look);
         if (const auto key = key_of(as_text(request.bytes()))) return connect(sockets, *key);
-        const bool has_left =
-            sockets.at_end(socket_) || sockets.failure(socket_) != tcp::Failure::none;
+        const bool has_left = sockets.at_end(socket_) || sockets.has_failed(socket_);
         if (!has_left && request.size() < max_look && sockets.now() < deadline_) {
             return sockets.wake_at(deadline_);
         }

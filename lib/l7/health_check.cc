@@ -46,7 +46,7 @@ void HealthCheck::connect(Sockets& sockets) {
 std::optional<bool> HealthCheck::judge(Sockets& sockets, Socket server) {
     constexpr uint16_t first_error = 400;
     if (sockets.connecting(server)) return std::nullopt;
-    if (!wants_response_) return !has_failed(sockets, server);
+    if (!wants_response_) return !sockets.has_failed(server);
     flush(sockets, server, unsent_);
     while (read_head(sockets, server, head_, shared_.settings.max_head)) {
         if (!head_.complete()) return false;

@@ -19,12 +19,8 @@ size_t offer(Sockets& sockets, Socket from, auto take) {
 
 }  // namespace
 
-bool has_failed(const Sockets& sockets, Socket socket) {
-    return sockets.failure(socket) != tcp::Failure::none;
-}
-
 bool is_spent(const Sockets& sockets, Socket socket) {
-    return sockets.at_end(socket) || (has_failed(sockets, socket) && sockets.readable(socket) == 0);
+    return sockets.at_end(socket) || (sockets.has_failed(socket) && sockets.readable(socket) == 0);
 }
 
 bool is_quiet(const Sockets& sockets, Socket socket) {

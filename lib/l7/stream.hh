@@ -8,7 +8,6 @@
 
 namespace pawl::l7 {
 
-bool has_failed(const hatcp::Sockets& sockets, hatcp::Socket socket);
 // Nothing more will ever be read from it.
 bool is_spent(const hatcp::Sockets& sockets, hatcp::Socket socket);
 // Its peer could still send, and has sent nothing that is unread.

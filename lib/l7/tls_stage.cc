@@ -61,7 +61,7 @@ std::optional<Sequel> TlsStage::send_hello(Turn& turn, Upstream& upstream) {
     if (flush(sockets, upstream.socket(), hello_)) return Sequel{Sequel::Kind::tunnel};
 
     if (deadline_ == never) deadline_ = sockets.now() + turn.settings.stall_timeout;
-    const bool is_lost = has_failed(sockets, upstream.socket());
+    const bool is_lost = sockets.has_failed(upstream.socket());
     if (!is_lost && sockets.now() < deadline_) return std::nullopt;
     ++(is_lost ? turn.counters.bad_responses : turn.counters.backend_timeouts);
     return refuse(Alert::internal_error);

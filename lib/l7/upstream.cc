@@ -87,7 +87,7 @@ Upstream::State Upstream::advance(Turn& turn) {
     Sockets& sockets = turn.sockets;
     const bool is_waiting = sockets.connecting(socket());
     if (is_waiting && sockets.now() < give_up_at_) return state_;
-    if (!is_waiting && !has_failed(sockets, socket())) return state_ = State::ready;
+    if (!is_waiting && !sockets.has_failed(socket())) return state_ = State::ready;
     note_failure(turn, link_->backend);
     abort(sockets);
     try_next(turn, is_waiting ? State::timed_out : State::refused);

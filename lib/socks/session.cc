@@ -40,7 +40,7 @@ void Session::run(Sockets& sockets) {
 void Session::step(Sockets& sockets) {
     if (stage_ == Stage::relaying) return relay(sockets);
     if (stage_ == Stage::ended) return;
-    if (sockets.failure(handshake_.client) != tcp::Failure::none) return abort(sockets);
+    if (sockets.has_failed(handshake_.client)) return abort(sockets);
     switch (stage_) {
         case Stage::greeting: return receive(sockets, size_of_greeting, &Session::on_greeting);
         case Stage::login: return receive(sockets, size_of_login, &Session::on_login);

@@ -37,7 +37,7 @@ bool StreamSession::connect(Sockets& sockets) {
 }
 
 Outcome StreamSession::carry(Sockets& sockets, Stream& stream) {
-    const bool failed = sockets.failure(*socket_) != tcp::Failure::none;
+    const bool failed = sockets.has_failed(*socket_);
     if (connecting_ && !sockets.connecting(*socket_)) {
         connecting_ = false;
         if (failed) ++board_.counters.connect_failures;

@@ -96,7 +96,7 @@ void TunnelSession::open(Sockets& sockets) {
 
 void TunnelSession::check_connection(Sockets& sockets) const {
     const hatcp::Socket socket = *link_.socket();
-    if (sockets.failure(socket) != tcp::Failure::none) {
+    if (sockets.has_failed(socket)) {
         throw TunnelError(stage_ == Stage::connecting ? "it cannot be reached"
                                                       : "the connection was lost");
     }

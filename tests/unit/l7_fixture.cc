@@ -24,7 +24,7 @@ class Puppet final : public hatcp::Session {
         peer_.heard.append(bytes.begin(), bytes.end());
         peer_.most_at_once = std::max(peer_.most_at_once, bytes.size());
         peer_.heard_end = sockets.at_end(socket);
-        peer_.was_reset = has_failed(sockets, socket);
+        peer_.was_reset = sockets.has_failed(socket);
         if (peer_.aborts || peer_.was_reset) return sockets.abort(socket);
         if (flush(sockets, socket, peer_.unsent) && peer_.closes) sockets.shutdown(socket);
         sockets.wake_at(sockets.now() + 1us);
