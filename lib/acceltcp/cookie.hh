@@ -45,8 +45,8 @@ class CookieKeys {
 
     tcp::Config config_;
     Time replaced_at_;
-    std::array<CookieKey, 3>
-        keys_;  // The last, this, and the next: shards' clocks differ a little.
+    // The last, this, and the next: shards' clocks differ a little.
+    std::array<CookieKey, 3> keys_;
 };
 
 }  // namespace pawl::acceltcp

@@ -12,8 +12,7 @@ constexpr uint8_t duplicate_threshold = 3;
 constexpr uint8_t max_challenges = 10;  // Between two segments that fit.
 
 uint16_t usual_window(const tcp::Context& context, const tcp::Agreement& agreement) {
-    const uint8_t scale = agreement.scaling ? agreement.own_scale : 0;
-    return std::max(tcp::syn_window(context.config) >> scale, 1);
+    return std::max(tcp::syn_window(context.config) >> agreement.scale_in_use(), 1);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "lib/acceltcp/splice.hh"
 
 #include "lib/acceltcp/translation.hh"
+#include "lib/tcp/send_cut.hh"
 
 namespace pawl::acceltcp {
 namespace {
@@ -16,16 +17,12 @@ Seq number_at(uint64_t position) {
     return Seq(static_cast<uint32_t>(position));
 }
 
-uint8_t scale_offered(const tcp::Connection& connection) {
-    return connection.agreement().scaling ? connection.agreement().own_scale : 0;
-}
-
 // Nothing here cuts a segment, so all that `from` was allowed to send must fit `to`.
 bool can_carry(const tcp::Config& config, const tcp::Connection& from, const tcp::Connection& to) {
     const uint16_t link = tcp::mss_for(config, from.flow());
     const uint16_t allowed = from.agreement().own_mss != 0 ? from.agreement().own_mss : link;
     return allowed <= std::min(to.agreement().peer_mss, link) &&
-           to.sender().largest_window() >= min_window_units << scale_offered(from);
+           to.sender().largest_window() >= min_window_units << from.agreement().scale_in_use();
 }
 
 }  // namespace
@@ -58,7 +55,7 @@ void Splice::join(Side side, Time now, const tcp::Connection& own, const tcp::Co
                   // The other peer's PAWS must see the clock go on from ours.
                   .time_shift = other.origin().timestamp(now) - own.recent_timestamp(),
                   .peer_scale = own.agreement().peer_scale,
-                  .own_scale = scale_offered(own)};
+                  .own_scale = own.agreement().scale_in_use()};
     end.start = start;
     if (receiver.finished()) {
         end.fin = receiver.next() - 1;
@@ -180,8 +177,8 @@ TcpHeader Splice::translate(Side from, const TcpHeader& header) const {
 void Splice::forward(tcp::Context& context, Side from, const TcpHeader& header,
                      Bytes payload) const {
     const End& to = ends_[1 - from];
-    send_cut(context.sink, to.flow, translate(from, header), payload, to.mss,
-             context.config.segmentation_offload);
+    tcp::send_cut(context.sink, to.flow, translate(from, header), payload, to.mss,
+                  context.config.segmentation_offload);
 }
 
 TcpHeader Splice::ack_for(Side to) const {

@@ -1,7 +1,5 @@
 #include "lib/acceltcp/translation.hh"
 
-#include "lib/tcp/config.hh"
-
 namespace pawl::acceltcp {
 
 TcpHeader translate(const TcpHeader& header, const pawl_stream& from, const pawl_stream& to,
@@ -19,20 +17,6 @@ TcpHeader translate(const TcpHeader& header, const pawl_stream& from, const pawl
         out.add_sack({block.start - shift, block.end - shift});
     }
     return out;
-}
-
-void send_cut(SegmentSink& sink, const Flow& flow, TcpHeader header, Bytes payload, uint16_t mss,
-              bool segmentation_offload) {
-    const uint8_t flags = header.flags;
-    const uint16_t unit = mss - (header.sack_count == 0 ? 0 : 4 + 8 * header.sack_count);
-    const size_t most = segmentation_offload ? tcp::max_burst / unit * unit : unit;
-    for (; payload.size() > most; payload = payload.subspan(most)) {
-        header.flags = flags & ~(TcpHeader::fin | TcpHeader::psh);
-        sink.send(flow, header, Payload::of(payload.first(most), unit));
-        header.sequence += most;
-    }
-    header.flags = flags;
-    sink.send(flow, header, Payload::of(payload, unit));
 }
 
 }  // namespace pawl::acceltcp

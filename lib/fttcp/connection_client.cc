@@ -1,8 +1,8 @@
 #include <bit>
 
-#include "lib/acceltcp/translation.hh"
 #include "lib/fttcp/connection.hh"
 #include "lib/tcp/handshake.hh"
+#include "lib/tcp/send_cut.hh"
 
 // A live connection's dealings with the client.
 
@@ -272,9 +272,9 @@ void Connection::send(Context& context, TcpHeader header, Bytes payload) {
     }
     const uint16_t mss = std::min({std::max(handshake_.client_mss, tcp::min_mss), path_mss_,
                                    tcp::mss_in(context.interface.mtu, flow())});
-    acceltcp::send_cut(context.wire, flow(), header, payload,
-                       mss - (handshake_.clock ? TcpHeader::timestamps_size : 0),
-                       context.interface.offload);
+    tcp::send_cut(context.wire, flow(), header, payload,
+                  mss - (handshake_.clock ? TcpHeader::timestamps_size : 0),
+                  context.interface.offload);
 }
 
 }  // namespace pawl::fttcp

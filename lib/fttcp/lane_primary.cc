@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "lib/acceltcp/translation.hh"
 #include "lib/fttcp/lane.hh"
+#include "lib/tcp/send_cut.hh"
 
 // Serving: writing the log, and holding output until the backup has it.
 
@@ -100,8 +100,8 @@ void Lane::forward_unwrapped() {
         if (parsed.kind != ParsedFrame::Kind::tcp) continue;
         const uint16_t mss = setting_.interface.mtu - parsed.ip.header_size() -
                              TcpHeader::min_size - TcpHeader::timestamps_size;
-        acceltcp::send_cut(run_->interface, parsed.flow().reversed(), parsed.tcp, parsed.payload,
-                           mss, setting_.interface.offload);
+        tcp::send_cut(run_->interface, parsed.flow().reversed(), parsed.tcp, parsed.payload, mss,
+                      setting_.interface.offload);
     }
 }
 

@@ -58,8 +58,7 @@ void Connection::receive(Context& context, const TcpHeader& header, Slice payloa
 }
 
 void Connection::learn_from_syn(const Context& context, Seq sequence, const TcpHeader& header) {
-    receiver_.start(sequence + 1, syn_window(context.config),
-                    agreement_.scaling ? agreement_.own_scale : 0,
+    receiver_.start(sequence + 1, syn_window(context.config), agreement_.scale_in_use(),
                     agreement_.payload_size(mss_for(context.config, flow_)));
     if (header.timestamps) recent_timestamp_ = header.timestamps->value;
     last_heard_ = recent_timestamp_at_ = context.now;

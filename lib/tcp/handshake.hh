@@ -22,6 +22,8 @@ struct Agreement {
     Agreement offer_alike(const Config& config, const Flow& flow) const;
     // What is left of an offer once the peer's SYN is known.
     Agreement answered_by(const Flow& flow, const TcpHeader& syn) const;
+    // Of the windows that we send.
+    uint8_t scale_in_use() const { return scaling ? own_scale : 0; }
     // The payload that fits behind the usual options, where the path allows `mss`.
     uint16_t payload_size(uint16_t mss) const {
         return std::min(mss, peer_mss) - (timestamps ? TcpHeader::timestamps_size : 0);

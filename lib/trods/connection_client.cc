@@ -1,5 +1,5 @@
-#include "lib/acceltcp/translation.hh"
 #include "lib/tcp/handshake.hh"
+#include "lib/tcp/send_cut.hh"
 #include "lib/trods/connection.hh"
 
 // A connection's dealings with the client.
@@ -138,7 +138,7 @@ void Connection::send(Context& context, uint64_t position, Bytes payload, uint8_
         // As if it were lost: it could land in the middle of another server's response.
         if (is_in_doubt(context)) return;
     }
-    acceltcp::send_cut(context.wire, flow_, header, payload, segment_size(), true);
+    tcp::send_cut(context.wire, flow_, header, payload, segment_size(), true);
 }
 
 uint16_t Connection::segment_size() const {

@@ -1,6 +1,6 @@
 #include "lib/trods/server.hh"
 
-#include "lib/acceltcp/translation.hh"
+#include "lib/tcp/send_cut.hh"
 
 // The table of connections, and each frame's way to it.
 
@@ -144,8 +144,8 @@ void Server::pass_plainly(const ParsedFrame& parsed, bool is_inward) {
     const Flow flow = is_inward
                           ? Flow{parsed.flow().remote, {settings_.inside, settings_.service.port}}
                           : Flow{settings_.service.endpoint(), parsed.flow().local};
-    acceltcp::send_cut(is_inward ? context_.kernel : interface_, flow, parsed.tcp, parsed.payload,
-                       mss, true);
+    tcp::send_cut(is_inward ? context_.kernel : interface_, flow, parsed.tcp, parsed.payload, mss,
+                  true);
 }
 
 // At the limit, connections that never opened give way.
