@@ -46,6 +46,15 @@ class Roster {
     struct Received {
         Verdict verdict;
         Bytes status{};
+
+        bool is_rejected() const { return verdict == Verdict::rejected; }
+        bool has_status() const {
+            return verdict == Verdict::message || verdict == Verdict::new_member;
+        }
+        // Whether our own next heartbeat should leave at once.
+        bool wants_answer() const {
+            return verdict == Verdict::stranger || verdict == Verdict::new_member;
+        }
     };
 
     Roster(const Identity& identity, const Endpoint& name, Duration timeout, Time now,

@@ -6,7 +6,6 @@ namespace pawl::cluster {
 namespace {
 
 using channel::Envelope;
-using Verdict = channel::Roster::Verdict;
 
 constexpr size_t max_backlog = 64 << 20;
 constexpr size_t max_record_frames = 256;
@@ -102,14 +101,12 @@ void Mesh::receive(MutableBytes datagram, Time now, std::vector<Item>& items) {
 }
 
 bool Mesh::receive_heartbeat(const Envelope& envelope, MutableBytes datagram, Time now) {
-    const auto [verdict, status] = roster_.open(envelope, datagram, channel::Link::sync, now);
-    if (verdict == Verdict::stranger || verdict == Verdict::new_member) next_heartbeat_ = {};
-    if (verdict != Verdict::message && verdict != Verdict::new_member) {
-        return verdict != Verdict::rejected;
-    }
+    const auto heard = roster_.open(envelope, datagram, channel::Link::sync, now);
+    if (heard.wants_answer()) next_heartbeat_ = {};
+    if (!heard.has_status()) return !heard.is_rejected();
     const auto member = std::ranges::find(members_, roster_.find(envelope.sender)->address);
     if (member == members_.end()) return false;
-    auto said = Reader(status).read<Presence>();
+    auto said = Reader(heard.status).read<Presence>();
     if (said.sessions.size() != said.leads.size()) return false;
 
     Link& link = links_[member - members_.begin()];

@@ -66,21 +66,24 @@ void Balancer::answer(const ParsedFrame& parsed, Time now) {
 }
 
 void Balancer::receive_datagram(MutableBytes datagram, Time now) {
-    using Verdict = channel::Roster::Verdict;
     const auto envelope = channel::Envelope::parse(datagram);
-    const auto [verdict, status] = envelope
-                                       ? roster_.open(*envelope, datagram, channel::Link::sync, now)
-                                       : channel::Roster::Received{Verdict::rejected};
-    counters_.messages_rejected += verdict == Verdict::rejected;
-    if (verdict == Verdict::stranger || verdict == Verdict::new_member) next_heartbeat_ = now;
-    if (!envelope || (verdict != Verdict::message && verdict != Verdict::new_member)) return;
-    const auto listed = std::ranges::find(pool_.servers, roster_.find(envelope->sender)->name);
+    if (!envelope || !receive_heartbeat(*envelope, datagram, now)) ++counters_.messages_rejected;
+}
+
+bool Balancer::receive_heartbeat(const channel::Envelope& envelope, MutableBytes datagram,
+                                 Time now) {
+    const auto heard = roster_.open(envelope, datagram, channel::Link::sync, now);
+    if (heard.wants_answer()) next_heartbeat_ = now;
+    if (!heard.has_status()) return !heard.is_rejected();
+
+    const auto listed = std::ranges::find(pool_.servers, roster_.find(envelope.sender)->name);
+    if (listed == pool_.servers.end()) return false;
     try {
-        if (listed == pool_.servers.end()) throw DecodeError("it is not listed");
-        seats_[listed - pool_.servers.begin()] = {envelope->sender,
-                                                  Reader(status).read<Readiness>()};
+        seats_[listed - pool_.servers.begin()] = {envelope.sender,
+                                                  Reader(heard.status).read<Readiness>()};
+        return true;
     } catch (const DecodeError&) {
-        ++counters_.messages_rejected;
+        return false;
     }
 }
 

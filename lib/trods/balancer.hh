@@ -49,6 +49,8 @@ class Balancer {
         Readiness readiness{};
     };
 
+    // False if it is rejected.
+    bool receive_heartbeat(const channel::Envelope& envelope, MutableBytes datagram, Time now);
     void forward(Frame frame, const Endpoint& client);
     void answer(const ParsedFrame& parsed, Time now);
     std::string status_json() const;

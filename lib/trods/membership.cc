@@ -20,13 +20,11 @@ Membership::Membership(const Settings& settings, channel::Incarnation self, Host
 }
 
 bool Membership::receive(const channel::Envelope& envelope, MutableBytes datagram, Time now) {
-    using Verdict = channel::Roster::Verdict;
-    const auto [verdict, status] = roster_.open(envelope, datagram, channel::Link::sync, now);
-    if (verdict == Verdict::stranger || verdict == Verdict::new_member) next_heartbeat_ = now;
-    if (verdict != Verdict::message && verdict != Verdict::new_member)
-        return verdict != Verdict::rejected;
+    const auto heard = roster_.open(envelope, datagram, channel::Link::sync, now);
+    if (heard.wants_answer()) next_heartbeat_ = now;
+    if (!heard.has_status()) return !heard.is_rejected();
     try {
-        auto pool = Reader(status).read<Pool>();
+        auto pool = Reader(heard.status).read<Pool>();
         if (!pool.is_sound()) return false;
         // A balancer that has just started has yet to say.
         if (pool.live == 0) return true;
