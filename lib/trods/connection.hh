@@ -2,42 +2,10 @@
 
 #include "lib/http/head_reader.hh"
 #include "lib/trods/backend.hh"
-#include "lib/trods/counters.hh"
+#include "lib/trods/context.hh"
 #include "lib/trods/exchange.hh"
 
 namespace pawl::trods {
-
-// What a connection needs of the server around it.
-class Keeper {
-  public:
-    virtual ~Keeper() = default;
-    // False if memcached cannot be asked. Otherwise the flow's connection gets saved() later.
-    virtual bool save(const Record& record, bool is_slow_path) = 0;
-    virtual void unsave(const Flow& flow) = 0;
-    // False if there is no other server.
-    virtual bool enrol(const Record& record) = 0;
-    virtual void release(const Flow& flow) = 0;
-    // Whether it is certain that no other server has been given this flow.
-    virtual bool holds_lease(const Flow& flow) const = 0;
-    // And that the lease of any that had it before has run out.
-    virtual bool holds_only_lease(const Flow& flow) const = 0;
-    virtual bool is_server_up() const = 0;
-    virtual void note_refusal() = 0;
-};
-
-struct Context {
-    const Settings& settings;
-    const KeyedNumbers& numbers;
-    const ObjectTable& objects;
-    Counters& counters;
-    Keeper& keeper;
-    SegmentSink& wire;
-    SegmentSink& kernel;
-
-    Time now{};
-    Duration wall{};
-    Seq next_backend_start{};
-};
 
 // One client's connection. The web server gets its requests one at a time, each once the response
 // before it has been acknowledged, and the client's numbers never depend on the kernel's. So any
@@ -209,9 +177,5 @@ class Connection {
     uint8_t attempts_ = 0;
     Time backend_at_ = never;
 };
-
-// Makes a client say at once where it stands. It must have acknowledged `acked`.
-void send_probe(SegmentSink& wire, const Flow& flow, Seq acked, Seq acknowledgment,
-                std::optional<TcpHeader::Timestamps> timestamps);
 
 }  // namespace pawl::trods

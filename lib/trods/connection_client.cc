@@ -1,6 +1,7 @@
 #include "lib/tcp/handshake.hh"
 #include "lib/tcp/send_cut.hh"
 #include "lib/trods/connection.hh"
+#include "lib/trods/probe.hh"
 
 // A connection's dealings with the client.
 
@@ -204,16 +205,6 @@ void Connection::lower_path_mtu(Seq quoted, uint16_t mtu) {
     if (quoted.within(server_zero_ + acked_, server_zero_ + sent_)) {
         path_mss_ = std::min(path_mss_, tcp::mss_on_path(mtu, flow_));
     }
-}
-
-// An empty segment with a stale timestamp would be dropped in silence.
-void send_probe(SegmentSink& wire, const Flow& flow, Seq acked, Seq acknowledgment,
-                std::optional<TcpHeader::Timestamps> timestamps) {
-    constexpr std::array<uint8_t, 1> old_byte{};
-    TcpHeader header{flow.local.port, flow.remote.port, acked - 1,
-                     acknowledgment,  TcpHeader::ack,   UINT16_MAX};
-    header.timestamps = timestamps;
-    wire.send(flow, header, Payload::of(old_byte, old_byte.size()));
 }
 
 }  // namespace pawl::trods

@@ -1,5 +1,9 @@
 #include "lib/trods/recoveries.hh"
 
+#include "lib/http/head_reader.hh"
+#include "lib/trods/exchange.hh"
+#include "lib/trods/probe.hh"
+
 namespace pawl::trods {
 namespace {
 

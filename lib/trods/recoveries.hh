@@ -1,7 +1,9 @@
 #pragma once
 
-#include "lib/trods/connection.hh"
-#include "lib/trods/registry.hh"
+#include <functional>
+#include <map>
+
+#include "lib/trods/context.hh"
 
 namespace pawl::trods {
 

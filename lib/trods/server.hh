@@ -6,9 +6,12 @@
 #include "lib/base/readings.hh"
 #include "lib/base/timer_wheel.hh"
 #include "lib/net/flow_table.hh"
+#include "lib/trods/connection.hh"
 #include "lib/trods/membership.hh"
 #include "lib/trods/memcached.hh"
+#include "lib/trods/message.hh"
 #include "lib/trods/recoveries.hh"
+#include "lib/trods/registry.hh"
 
 namespace pawl::trods {
 

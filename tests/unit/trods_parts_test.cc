@@ -7,6 +7,7 @@
 #include "lib/http/head_reader.hh"
 #include "lib/trods/connection.hh"
 #include "lib/trods/memcached.hh"
+#include "lib/trods/message.hh"
 #include "lib/trods/pool.hh"
 
 namespace pawl::trods {
