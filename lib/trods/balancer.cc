@@ -105,6 +105,11 @@ void Balancer::judge(Time now) {
     note_ready(live);
     // If all are silent, the fault may well be ours.
     if (live == pool_.live || live == 0) return;
+    log_changes(live);
+    change_pool(live, now);
+}
+
+void Balancer::log_changes(Pool::Members live) const {
     for (size_t index = 0; index < seats_.size(); ++index) {
         if (((live ^ pool_.live) >> index & 1) == 0) continue;
         const std::string_view news = (live >> index & 1) != 0 ? "has joined the pool"
@@ -113,6 +118,9 @@ void Balancer::judge(Time now) {
                                           : "has no web server, and has left the pool";
         host_.log(fmt::format("the server {} {}", pool_.servers[index].to_string(), news));
     }
+}
+
+void Balancer::change_pool(Pool::Members live, Time now) {
     pool_.changes = ++counters_.pool_changes;
     std::erase_if(pool_.past, [&](const Pool::Past& past) { return past.members == pool_.live; });
     if (pool_.past.size() == Pool::max_past) pool_.past.erase(pool_.past.begin());

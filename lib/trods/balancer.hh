@@ -56,6 +56,8 @@ class Balancer {
     std::string status_json() const;
     Protection protection() const;
     void judge(Time now);
+    void log_changes(Pool::Members live) const;
+    void change_pool(Pool::Members live, Time now);
     void note_ready(Pool::Members ready);
     void send_heartbeats(Time now);
 

@@ -35,7 +35,7 @@ std::string Balancer::status_json() const {
     servers.reserve(pool_.servers.size());
     for (const Endpoint& server : pool_.servers) {
         servers.push_back(fmt::format(R"({{"address": "{}", "in_pool": {}}})", server.to_string(),
-                                      (pool_.live & pool_.member(server)) != 0));
+                                      pool_.is_live(server)));
     }
     const std::string members =
         fmt::format(R"("address": "{}", "servers": [{}])", service_.endpoint().to_string(),
@@ -58,8 +58,8 @@ const Readings<Balancer>& Balancer::readings() {
 void Balancer::report(Exposition& out) const {
     out.protection(protection(), {balancer_role});
     for (const Endpoint& server : pool_.servers) {
-        out.gauge("trods_in_pool", "Whether the server gets clients.",
-                  (pool_.live & pool_.member(server)) != 0, {{"server", server.to_string()}});
+        out.gauge("trods_in_pool", "Whether the server gets clients.", pool_.is_live(server),
+                  {{"server", server.to_string()}});
     }
     out.counters("trods_balancer", values_of(counters_), balancer_help);
 }

@@ -119,14 +119,17 @@ void Connection::advance(Context& context) {
     if (own_fin_at_ && acked_ > *own_fin_at_ && has_fin_ && announced_ == received_) end(context);
 }
 
+// How long the client may be silent.
+Duration Connection::patience() const {
+    if (!is_established_) return handshake_patience;
+    if (phase_ == Phase::closing) return closing_patience;
+    return phase_ == Phase::transparent ? transparent_patience : silence_patience;
+}
+
 Time Connection::deadline() const {
-    const Duration patience = !is_established_               ? handshake_patience
-                              : phase_ == Phase::closing     ? closing_patience
-                              : phase_ == Phase::transparent ? transparent_patience
-                                                             : silence_patience;
     const bool withholds = is_in_exchange() && settled_ < request_at_ + request_size_;
     const bool awaits_lease = phase_ == Phase::storing && !awaits_record_;
-    return std::min({heard_at_ + patience, repeat_at_, backend_at_, keep_at_, enrol_at_,
+    return std::min({heard_at_ + patience(), repeat_at_, backend_at_, keep_at_, enrol_at_,
                      withholds ? begun_at_ + max_withholding : never,
                      awaits_lease ? Time() : never});
 }
@@ -136,12 +139,8 @@ void Connection::watch_age(Context& context) {
         // Further requests stay with the client, since no record holds them.
         settle(request_at_ + request_size_);
     }
-    const Duration silence = context.now - heard_at_;
-    if (silence < handshake_patience) return;
-    if (!is_established_ || (phase_ == Phase::closing && silence >= closing_patience))
-        return end(context);
-    if (silence >= (phase_ == Phase::transparent ? transparent_patience : silence_patience))
-        reset(context);
+    if (context.now < heard_at_ + patience()) return;
+    !is_established_ || phase_ == Phase::closing ? end(context) : reset(context);
 }
 
 void Connection::read_request(Context& context) {
@@ -265,7 +264,7 @@ void Connection::saved(Context& context, bool has_succeeded) {
         awaits_record_ = false;
         has_record_ = true;
     }
-    const bool is_huge = response_ && response_->size() > INT32_MAX;
+    const bool is_huge = response_ && response_->is_huge();
     const Duration refresh = is_huge ? huge_refresh_interval : refresh_interval;
     keep_at_ =
         std::min(keep_at_, context.now + (std::exchange(saves_again_, false) ? 0s : refresh));
@@ -280,7 +279,7 @@ void Connection::start_sending(Context& context) {
 void Connection::finish_exchange(Context& context) {
     if (!response_) return;
     const bool closes = response_->closes;
-    const bool is_lasting = has_record_ && response_->size() <= INT32_MAX;
+    const bool is_lasting = has_record_ && !response_->is_huge();
     response_at_ = response_end();
     response_.reset();
     next_sample_.reset();

@@ -82,6 +82,7 @@ class Connection {
     void gather(Context& context, Slice bytes);
     void begin_response(Context& context);
     http::HeadReader request() const;
+    uint64_t resume_offset(const Response& response) const;
     void check_resumed(Context& context);
     bool check_sample(Context& context, int64_t position, Bytes bytes);
     void pass_on(Context& context, uint64_t kernel_position, Slice bytes, size_t repeated,
@@ -100,6 +101,7 @@ class Connection {
     void start_sending(Context& context);
     void finish_exchange(Context& context);
     void become_transparent(Context& context);
+    Duration patience() const;
     void watch_age(Context& context);
     uint64_t response_end() const { return response_at_ + (response_ ? response_->size() : 0); }
     uint64_t body_at() const { return response_at_ + (response_ ? response_->head_size : 0); }
@@ -135,8 +137,8 @@ class Connection {
     uint32_t client_window_ = 0;
     uint16_t path_mss_ = UINT16_MAX;
     Stamps stamps_;
-    ByteQueue
-        own_;  // Bytes from own_at_ on that this repeats itself: a head, and what came with it.
+    // Bytes from own_at_ on that this repeats itself: a head, and what came with it.
+    ByteQueue own_;
     uint64_t own_at_ = 0;
     std::optional<uint64_t> own_fin_at_;
     Time repeat_at_ = never;

@@ -51,11 +51,8 @@ void Connection::ask(Context& context) {
         const http::HeadReader asked = request();
         const auto head = http::RequestHead::parse(asked.text());
         if (!asked.complete() || !is_repeatable(head)) return reset(context);
-        const Sample& sample = response_->sample;
-        const uint64_t has = std::max({acked_, own_end(), body_at()}) - body_at();
-        const uint64_t from = sample.size > 0 ? std::min(has, sample.offset) : has;
         backend_->write(Slice::copy_of(as_bytes(request_for_rest(
-            head, response_->first + from, response_->first + response_->length))));
+            head, resume_offset(*response_), response_->first + response_->length))));
         sample_bytes_.clear();
     } else {
         backend_->write(Slice::copy_of(as_bytes(text)));
@@ -159,6 +156,12 @@ http::HeadReader Connection::request() const {
     return reader;
 }
 
+// In the object: the first byte that the client lacks, or the sample if that comes earlier.
+uint64_t Connection::resume_offset(const Response& response) const {
+    const uint64_t has = std::max({acked_, own_end(), body_at()}) - body_at();
+    return response.first + (awaits_sample_ ? std::min(has, response.sample.offset) : has);
+}
+
 void Connection::check_resumed(Context& context) {
     if (!response_) return;
     const http::HeadReader asked = request();
@@ -168,9 +171,7 @@ void Connection::check_resumed(Context& context) {
                            : std::nullopt;
     reader_.clear();
     const Response& wanted = *response_;
-    const uint64_t has = std::max({acked_, own_end(), body_at()}) - body_at();
-    const uint64_t needed =
-        wanted.first + (awaits_sample_ ? std::min(has, wanted.sample.offset) : has);
+    const uint64_t needed = resume_offset(wanted);
     if (!found || !found->version.matches(wanted.version) || found->first > needed ||
         found->first + found->length < wanted.first + wanted.length) {
         ++context.counters.objects_differed;

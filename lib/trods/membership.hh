@@ -32,7 +32,7 @@ class Membership {
     const Pool& pool() const { return pool_; }
     // Nothing unless the last heartbeat has told of other live servers, now or in between.
     std::optional<Change> take_change() { return std::exchange(change_, std::nullopt); }
-    bool is_in_pool() const { return (pool_.live & pool_.member(settings_.listen)) != 0; }
+    bool is_in_pool() const { return pool_.is_live(settings_.listen); }
     bool owns(const Endpoint& client) const { return pool_.owner(client) == settings_.listen; }
     bool is_web_server_up() const { return is_up_.value_or(false); }
     // Whether what it knows of the pool is current.

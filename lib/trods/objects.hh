@@ -12,8 +12,8 @@ class ObjectTable {
     static constexpr size_t max_objects = 1 << 22;
 
     struct Object {
-        uint64_t content =
-            0;  // A hash of the path and the bytes, which is the same on every server.
+        // A hash of the path and the bytes, which is the same on every server.
+        uint64_t content = 0;
         uint64_t size = 0;
         int64_t modified = 0;  // On this one.
     };

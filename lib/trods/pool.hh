@@ -32,6 +32,7 @@ struct Pool {
     // The same, since the pool had had so many changes.
     bool has_moved_since(const Endpoint& server, const Endpoint& client, uint64_t since) const;
     Members member(const Endpoint& server) const;
+    bool is_live(const Endpoint& server) const { return (live & member(server)) != 0; }
     std::vector<Endpoint> live_servers() const;
 
     bool is_sound() const {
@@ -45,6 +46,9 @@ struct Pool {
     Members live = 0;
     std::vector<Past> past{};  // The latest last.
     uint64_t changes = 0;
+
+  private:
+    bool had_other_owner(const Past& earlier, const Endpoint& server, const Endpoint& client) const;
 };
 
 // What a server's heartbeats say.

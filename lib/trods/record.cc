@@ -13,7 +13,7 @@ constexpr int32_t most_ahead = max_request + UINT16_MAX;
 
 std::optional<uint64_t> Record::place_of(Seq acknowledgment) const {
     const uint64_t place = position_of(acknowledgment, response_start, acked);
-    const uint64_t end = response ? response->size() + response->closes : 0;
+    const uint64_t end = response ? response->size_with_fin() : 0;
     if (is_doomed || place > end) return std::nullopt;
     // Without its head, a response can only go on from its body.
     if (response && response->head.empty() && place < response->head_size) return std::nullopt;

@@ -45,6 +45,9 @@ struct Response {
     bool closes = false;
 
     uint64_t size() const { return head_size + length; }
+    uint64_t size_with_fin() const { return size() + (closes ? 1 : 0); }
+    // Whether its size could hide a lap of the sequence numbers, so that its record must be fresh.
+    bool is_huge() const { return size() > INT32_MAX; }
     void fields(auto& archive) { archive(head, head_size, length, first, version, sample, closes); }
 };
 
@@ -67,8 +70,6 @@ struct Record {
     bool fits(const TcpHeader& header, Bytes payload) const;
     // Whether another server could have begun another response, as the client had none of this.
     bool may_be_replaced() const { return response && acked == 0; }
-    // Whether its size could hide a lap of the sequence numbers, so that it must be fresh.
-    bool is_huge() const { return response && response->size() > INT32_MAX; }
     bool is_sound() const;
     void fields(auto& archive) {
         archive(flow, terms, server_start, request_start, request, response_start, response,

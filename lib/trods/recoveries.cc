@@ -23,8 +23,7 @@ bool holds_more_than(const TcpHeader& header, uint64_t left) {
 // How much the client lacks of the record's response, with its FIN.
 uint64_t left_of(const Record& record, const TcpHeader& header) {
     if (!record.response) return 0;
-    return record.response->size() + record.response->closes -
-           record.place_of(header.acknowledgment).value_or(0);
+    return record.response->size_with_fin() - record.place_of(header.acknowledgment).value_or(0);
 }
 
 }  // namespace

@@ -40,7 +40,7 @@ class Registry {
 
 // For so long, a record is of use without being written again.
 inline Duration lifetime_of(const Record& record) {
-    return record.is_huge() ? 3s : 120s;
+    return record.response && record.response->is_huge() ? 3s : 120s;
 }
 
 }  // namespace pawl::trods
