@@ -29,12 +29,12 @@ void WrappedServer::start(preload::Mode mode) {
     watch_(launcher_.fd(), hears_launcher_ = true);
 }
 
-void WrappedServer::stop_launcher() {
+void WrappedServer::unwatch_launcher() {
     if (std::exchange(hears_launcher_, false)) watch_(launcher_.fd(), false);
 }
 
 void WrappedServer::stop() {
-    stop_launcher();
+    unwatch_launcher();
     launcher_.stop();
     if (run_.tap) {
         watch_(run_.tap->fd(), false);
@@ -60,7 +60,7 @@ void WrappedServer::notice(int fd) {
 void WrappedServer::take(Launcher::News news) {
     using Kind = preload::Notice::Kind;
     if (news.notice.kind != Kind::ready || news.fds.size() != preload::Parcel::max_fds) {
-        stop_launcher();
+        unwatch_launcher();
         run_.last_status = news.notice.number;
         if (news.notice.kind != Kind::ended) run_.failure = news.notice.text.data();
         return;

@@ -60,7 +60,7 @@ class WrappedServer final : public fttcp::Server {
     void start(preload::Mode mode);
     void take(Launcher::News news);
     void answer_doorbell() const;
-    void stop_launcher();
+    void unwatch_launcher();
 
     Launcher::Order order_;
     fttcp::Recording recording_;

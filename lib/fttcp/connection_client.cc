@@ -12,7 +12,7 @@ namespace {
 using Kind = Output::Kind;
 
 // How far out a segment or its ACK may be, and still be taken for this connection's.
-constexpr int64_t max_age = 16 << 20;
+constexpr int64_t max_distance = 16 << 20;
 constexpr uint64_t initial_window = 10;  // RFC 6928
 constexpr size_t resend_size = 32 << 10;
 
@@ -41,7 +41,8 @@ void Connection::receive(Context& context, const TcpHeader& header, Slice payloa
     const auto received = static_cast<int64_t>(standing_.received);
     const int64_t position = position_of(header.sequence, handshake_.client_sequence(0), received);
     // The last primary may have offered a wider window than it logged.
-    if (position < received - max_age || position > static_cast<int64_t>(edge()) + max_age) {
+    if (position < received - max_distance ||
+        position > static_cast<int64_t>(edge()) + max_distance) {
         return hold(context, {Kind::ack});
     }
     const auto before = std::tuple(standing_.acked, standing_.window, standing_.established);
@@ -98,7 +99,7 @@ bool Connection::take_acknowledgment(Context& context, const TcpHeader& header, 
         reset_client(context);
         return false;
     }
-    if (is_ahead || acked < std::max<int64_t>(known - max_age, 0)) {
+    if (is_ahead || acked < std::max<int64_t>(known - max_distance, 0)) {
         hold(context, {Kind::ack});
         return false;
     }

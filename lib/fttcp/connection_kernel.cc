@@ -128,11 +128,11 @@ void Connection::take_output(Context& context, TcpHeader header, Slice payload) 
         if (standing_.acked < withheld_) resend(context);
     }
 
+    const auto acked = static_cast<int64_t>(acked_for_kernel(context));
     // An empty segment with an old number is a keep-alive, or probes a closed window.
-    const bool is_probe = is_empty && position < static_cast<int64_t>(acked_for_kernel(context));
-    const bool client_has_it = !is_empty && end <= static_cast<int64_t>(acked_for_kernel(context));
-    const bool client_has_some =
-        !is_empty && position < static_cast<int64_t>(acked_for_kernel(context));
+    const bool is_probe = is_empty && position < acked;
+    const bool client_has_it = !is_empty && end <= acked;
+    const bool client_has_some = !is_empty && position < acked;
     if (!context.is_live) {
         // Unanswered, it would give up on a client that is only slow to read.
         const bool is_held_up = !is_empty && end <= sent && standing_.window == 0;
@@ -148,10 +148,10 @@ void Connection::take_output(Context& context, TcpHeader header, Slice payload) 
 }
 
 void Connection::take_new_bytes(Context& context, Slice bytes, bool fin) {
-    const bool is_logged = !context.is_live || kernel_sent_ < standing_.sent;
+    const bool is_replayed = !context.is_live || kernel_sent_ < standing_.sent;
     kernel_sent_ += bytes.size() + fin;
     kernel_fin_ = fin;
-    if (is_logged || standing_.server_fin) {
+    if (is_replayed || standing_.server_fin) {
         replayed_.append(std::move(bytes));
         verify(context);
         if (context.is_live) replayed_.vouch_for_rest(new_checks_);
