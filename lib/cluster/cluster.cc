@@ -203,6 +203,15 @@ void Cluster::find_leaders() {
     }
 }
 
+std::optional<Cluster::Leader> Cluster::leader_of(unsigned group) const {
+    const std::optional<size_t> member = leaders_[group];
+    const Presence* said = member ? presence(*member) : nullptr;
+    if (said == nullptr) return std::nullopt;
+    const auto lead = std::ranges::find(said->leads, group, &Presence::Lead::group);
+    if (lead == said->leads.end()) return std::nullopt;
+    return Leader{*member, lead->serving, said->sessions[lead - said->leads.begin()]};
+}
+
 bool Cluster::submit(const hatcp::Command& command) {
     Writer body;
     body(command);
@@ -250,13 +259,7 @@ Role Cluster::role() const {
 
 bool Cluster::is_protected() const {
     for (unsigned group = 0; group < groups(); ++group) {
-        const auto member = leader(group);
-        const Presence* said = member ? presence(*member) : nullptr;
-        if (said == nullptr ||
-            std::ranges::find(said->leads, group, &Presence::Lead::group) == said->leads.end() ||
-            (leads(group) && !node(group)->is_protected())) {
-            return false;
-        }
+        if (!leader_of(group) || (leads(group) && !node(group)->is_protected())) return false;
     }
     return role() != Role::joining;
 }

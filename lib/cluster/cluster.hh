@@ -35,6 +35,12 @@ class Cluster {
         }
     };
 
+    struct Leader {
+        size_t member = 0;
+        bool serving = false;
+        uint64_t sessions = 0;
+    };
+
     // Sets the shard's placement itself. The shard's limits are for the whole cluster.
     Cluster(const hatcp::NodeConfig& node, ClusterConfig config, hatcp::ShardConfig shard,
             const hatcp::Node::Entropy& entropy, hatcp::Host& host, Time now);
@@ -42,7 +48,6 @@ class Cluster {
     Cluster& operator=(const Cluster&) = delete;
     ~Cluster();
 
-    unsigned lanes() const { return 1 + groups(); }
     void receive_frame(unsigned lane, Frame frame, Time now);
     // Decrypts in place.
     void receive_sync(unsigned lane, MutableBytes datagram, Time now);
@@ -72,8 +77,8 @@ class Cluster {
     // Null for a group that this node is no member of, which happens with more than four nodes.
     const hatcp::Node* node(unsigned group) const;
     bool leads(unsigned group) const;
-    // The member that leads it, or last did.
-    std::optional<size_t> leader(unsigned group) const { return leaders_[group]; }
+    // With what it says of the group. Nothing while no member is heard to lead it.
+    std::optional<Leader> leader_of(unsigned group) const;
     // Of any member. Null while it is silent.
     const Presence* presence(size_t member) const {
         return member == self_ ? &presence_ : mesh_.presence(member);

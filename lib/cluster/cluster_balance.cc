@@ -1,5 +1,3 @@
-#include <numeric>
-
 #include "lib/cluster/seat.hh"
 
 // Moving work between nodes: whole groups by switchover, and single sessions by migration.
@@ -11,10 +9,6 @@ using Stage = hatcp::Primary::Seat::Stage;
 
 // A node that has just joined shows first that it stays up.
 constexpr Duration probation = 500ms;
-
-uint64_t load_of(const Presence& node) {
-    return std::accumulate(node.sessions.begin(), node.sessions.end(), uint64_t{0});
-}
 
 }  // namespace
 
@@ -102,14 +96,14 @@ bool Cluster::is_migrating() const {
 
 // Only the busiest node acts, so that two never fill the same one.
 void Cluster::rebalance() {
-    const uint64_t own = load_of(presence_);
+    const uint64_t own = presence_.load();
     uint64_t total = 0;
     uint64_t nodes = 0;
     std::pair<uint64_t, size_t> lightest{own, self_};
     bool busiest = true;
     for (size_t member = 0; member < groups(); ++member) {
         if (!lightest_group_of(member) || presence(member)->standby) continue;
-        const std::pair load(load_of(*presence(member)), member);
+        const std::pair load(presence(member)->load(), member);
         total += load.first;
         ++nodes;
         lightest = std::min(lightest, load);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <numeric>
 
 #include "lib/channel/log_receiver.hh"
 #include "lib/channel/log_sender.hh"
@@ -26,6 +26,7 @@ struct Presence {
     std::vector<uint64_t> sessions{};  // Of each lead.
     std::vector<IpAddress> host_addresses{};
 
+    uint64_t load() const { return std::accumulate(sessions.begin(), sessions.end(), uint64_t{0}); }
     void fields(auto& archive) { archive(layout, standby, leads, sessions, host_addresses); }
 };
 

@@ -33,12 +33,8 @@ struct MemberReport {
 
 GroupReport report_group(const Cluster& cluster, unsigned group) {
     GroupReport report;
-    const auto leader = cluster.leader(group);
-    const Presence* said = leader ? cluster.presence(*leader) : nullptr;
-    for (size_t i = 0; said != nullptr && i < said->leads.size(); ++i) {
-        if (said->leads[i].group != group) continue;
-        report = {leader, said->leads[i].serving, said->sessions[i]};
-    }
+    if (const auto leader = cluster.leader_of(group))
+        report = {leader->member, leader->serving, leader->sessions};
     const Node* node = cluster.node(group);
     if (node == nullptr) return report;
     report.role = node->role();
@@ -61,7 +57,7 @@ MemberReport report_member(const Cluster& cluster, size_t member) {
     if (said == nullptr) return report;
     report.state = said->standby ? "standby" : "up";
     report.groups = said->leads.size();
-    for (const uint64_t sessions : said->sessions) report.sessions += sessions;
+    report.sessions = said->load();
     return report;
 }
 

@@ -25,9 +25,6 @@ class Cluster::Seat final : private hatcp::Host {
         cluster_.host_.log(fmt::format("group {}: {}", group_, message));
     }
     bool has_carrier() override { return !cluster_.cut_off_ && cluster_.host_.has_carrier(); }
-    void reclaim_address() override {
-        if (group_ == 0) cluster_.host_.reclaim_address();
-    }
     void ask(unsigned, uint16_t service, const hatcp::Question& question) override {
         cluster_.host_.ask(1 + group_, service, question);
     }
