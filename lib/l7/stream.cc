@@ -14,7 +14,7 @@ template <size_t size>
 size_t offer(Sockets& sockets, Socket from, auto take) {
     std::array<uint8_t, size> window;
     const size_t count = sockets.peek(from, window);
-    return sockets.discard(from, take({reinterpret_cast<const char*>(window.data()), count}));
+    return sockets.discard(from, take(as_text(Bytes(window).first(count))));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lib/base/archive.hh"
+#include "lib/http/syntax.hh"
 
 namespace pawl::socks {
 namespace {
@@ -23,7 +24,7 @@ size_t end_of_string(Bytes start, size_t at) {
 }
 
 std::string_view string_at(Bytes message, size_t at) {
-    return {reinterpret_cast<const char*>(message.data()) + at + 1, message[at]};
+    return as_text(message.subspan(at + 1, message[at]));
 }
 
 bool starts_with(Bytes start, uint8_t first) {
@@ -102,9 +103,8 @@ std::optional<std::string> host_name(std::string_view text) {
     std::string name(text);
     size_t label = 0;
     for (char& letter : name) {
-        if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-        const bool in_label = (letter >= 'a' && letter <= 'z') ||
-                              (letter >= '0' && letter <= '9') || letter == '-' || letter == '_';
+        letter = http::lower(letter);
+        const bool in_label = http::is_alphanumeric(letter) || letter == '-' || letter == '_';
         if (in_label ? label == max_label : letter != '.' || label == 0) return std::nullopt;
         label = in_label ? label + 1 : 0;
     }

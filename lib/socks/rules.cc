@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <iterator>
 #include <sstream>
 
+#include "lib/base/digits.hh"
 #include "lib/http/syntax.hh"
 #include "lib/socks/guard.hh"
 #include "lib/socks/messages.hh"
@@ -32,9 +32,7 @@ std::optional<Prefix> parse_network(std::string_view text) {
 }
 
 uint16_t port_or_zero(std::string_view text) {
-    uint16_t port = 0;
-    const char* end = text.data() + text.size();
-    return std::from_chars(text.data(), end, port).ptr == end ? port : 0;
+    return parse_digits<uint16_t>(text).value_or(0);
 }
 
 std::optional<std::pair<uint16_t, uint16_t>> parse_ports(std::string_view text) {
