@@ -12,6 +12,7 @@
 #include <climits>
 #include <cstdint>
 #include <cstring>
+#include <span>
 
 // The memory that a wrapped server's processes share with each other and with their node.
 // The server may write anything here, so the node checks all that it reads.
@@ -176,8 +177,10 @@ struct Shared {
         threads[holder % max_threads].bell.ring();
     }
     size_t thread_count() const { return std::min<size_t>(threads_used, max_threads); }
+    // The places that have ever been taken, some of which are free again.
+    std::span<Thread> places() { return std::span(threads).first(thread_count()); }
     void wake_all() {
-        for (size_t index = 0; index < thread_count(); ++index) threads[index].bell.ring();
+        for (Thread& thread : places()) thread.bell.ring();
     }
 
     // The node sets these.

@@ -118,10 +118,9 @@ void SharedMemory::carry_on() {
 }
 
 bool SharedMemory::has_sent_itself(int signal) const {
-    return std::ranges::any_of(std::span(shared_->threads).first(shared_->thread_count()),
-                               [&](const Thread& thread) {
-                                   return (thread.fatal_signals & preload::signal_bit(signal)) != 0;
-                               });
+    return std::ranges::any_of(shared_->places(), [&](const Thread& thread) {
+        return (thread.fatal_signals & preload::signal_bit(signal)) != 0;
+    });
 }
 
 fttcp::Server::Calls SharedMemory::take_calls() {

@@ -49,9 +49,7 @@ long wait_on_futex(const std::array<long, 6>& words) {
     const bool has_deadline = (words[1] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET;
     const clockid_t clock =
         (words[1] & FUTEX_CLOCK_REALTIME) != 0 ? CLOCK_REALTIME : CLOCK_MONOTONIC;
-    const int64_t timeout = time == nullptr ? forever
-                            : has_deadline  ? time_until(clock, time)
-                                            : nanoseconds_of(*time);
+    const int64_t timeout = has_deadline ? time_until(clock, time) : from_timespec(time);
     const long operation = FUTEX_WAIT | (words[1] & FUTEX_PRIVATE_FLAG);
     return await({Call::park, timeout}, [&](const timespec* limit) -> long {
         const long result = outcome(REAL(syscall)(SYS_futex, words[0], operation, words[2], limit));

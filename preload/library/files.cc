@@ -136,8 +136,7 @@ HOOK(dirent*, readdir, DIR* directory) {
     dirent& entry = entries[dirfd(directory) % entries.size()];
     errno = 0;
     const dirent* own = REAL(readdir)(directory);
-    const long outcome = own != nullptr ? 1 : -errno;
-    long result = outcome;
+    long result = own != nullptr ? 1 : -errno;
     if (const Replayed replayed(Call::directory); replayed) {
         result = replayed.into(memory_of(&entry));
     } else {

@@ -122,6 +122,10 @@ inline int64_t nanoseconds_of(const timespec& time) {
     return time.tv_sec >= forever / second ? forever : time.tv_sec * second + time.tv_nsec;
 }
 
+inline int64_t from_timespec(const timespec* timeout) {
+    return timeout == nullptr ? forever : nanoseconds_of(*timeout);
+}
+
 inline timespec timespec_of(int64_t nanoseconds) {
     return {nanoseconds / second, nanoseconds % second};
 }

@@ -50,10 +50,12 @@ int lock_mutex(pthread_mutex_t* mutex, clockid_t clock = CLOCK_REALTIME,
 // A condition may wake without cause, so the waiters need no queue.
 int wait_on(pthread_cond_t* condition, pthread_mutex_t* mutex, clockid_t clock,
             const timespec* deadline) {
-    const long woken = park(condition, time_until(clock, deadline), [&] {
-        REAL(pthread_mutex_unlock)(mutex);
-        unpark(mutex);
-    });
+    const int64_t timeout = time_until(clock, deadline);
+    Bell& bell = parking_for(condition);
+    const uint32_t rings = bell.count;
+    REAL(pthread_mutex_unlock)(mutex);
+    unpark(mutex);
+    const long woken = park_at(bell, rings, timeout);
     const int error = lock_mutex(mutex);
     return error == 0 && woken == -ETIMEDOUT ? ETIMEDOUT : error;
 }

@@ -44,10 +44,6 @@ int64_t from_milliseconds(int timeout) {
     return timeout < 0 ? forever : timeout * millisecond;
 }
 
-int64_t from_timespec(const timespec* timeout) {
-    return timeout == nullptr ? forever : nanoseconds_of(*timeout);
-}
-
 long wait_for_events(int set, epoll_event* events, int most, int64_t timeout,
                      const sigset_t* mask) {
     if (most <= 0) return -EINVAL;

@@ -57,7 +57,7 @@ int replace_program(Words environment, auto execute) {
     const int error = errno;
     self.thread->catches = catches;
     begin_thread(*self.thread);
-    for (Thread& thread : std::span(shared->threads).first(shared->thread_count())) {
+    for (Thread& thread : shared->places()) {
         if (thread.process == getpid()) thread.is_excused = false;
     }
     errno = error;
@@ -269,10 +269,8 @@ HOOK(int, system, const char* command) {
     if (command == nullptr) return 1;
     const std::array<const char*, 4> arguments = {"sh", "-c", command, nullptr};
     // The server's handler must not reap the shell.
-    sigset_t children;
+    const sigset_t children = set_of(SIGCHLD);
     sigset_t before;
-    sigemptyset(&children);
-    sigaddset(&children, SIGCHLD);
     pthread_sigmask(SIG_BLOCK, &children, &before);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);

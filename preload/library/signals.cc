@@ -23,7 +23,7 @@ bool is_function(const struct sigaction& action) {
 }
 
 void each_thread(auto visit) {
-    for (Thread& thread : std::span(shared->threads).first(shared->thread_count())) {
+    for (Thread& thread : shared->places()) {
         if (thread.state != Thread::State::free) visit(thread);
     }
 }
@@ -125,9 +125,7 @@ int deliverable_signal(const sigset_t* mask) {
 }
 
 void discard_signal(int signal) {
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, signal);
+    const sigset_t only = set_of(signal);
     const timespec at_once{};
     REAL(sigtimedwait)(&only, nullptr, &at_once);
     self.pending_signals &= ~signal_bit(signal);
@@ -211,22 +209,22 @@ HOOK(int, sigaction, int signal, const struct sigaction* action, struct sigactio
     return 0;
 }
 
-HOOK(sighandler_t, signal, int signal, sighandler_t handler) {
+static sighandler_t set_handler(int signal, sighandler_t handler, int flags) {
     struct sigaction action {};
     struct sigaction old {};
     action.sa_handler = handler;
-    action.sa_flags = SA_RESTART;
+    action.sa_flags = flags;
     return hook_sigaction(signal, &action, &old) < 0 ? SIG_ERR : old.sa_handler;
+}
+
+HOOK(sighandler_t, signal, int signal, sighandler_t handler) {
+    return set_handler(signal, handler, SA_RESTART);
 }
 ALIAS(signal, bsd_signal);
 
 // What signal() is in strict ISO C.
 HOOK(sighandler_t, sysv_signal, int signal, sighandler_t handler) {
-    struct sigaction action {};
-    struct sigaction old {};
-    action.sa_handler = handler;
-    action.sa_flags = SA_RESETHAND | SA_NODEFER;
-    return hook_sigaction(signal, &action, &old) < 0 ? SIG_ERR : old.sa_handler;
+    return set_handler(signal, handler, static_cast<int>(SA_RESETHAND | SA_NODEFER));
 }
 ALIAS(sysv_signal, __sysv_signal);
 
@@ -248,8 +246,7 @@ HOOK(int, raise, int signal) {
 
 HOOK(int, sigtimedwait, const sigset_t* set, siginfo_t* info, const timespec* timeout) {
     ENTER(sigtimedwait, set, info, timeout);
-    return inside.finish(
-        wait_for_signal(set, info, timeout != nullptr ? nanoseconds_of(*timeout) : forever));
+    return inside.finish(wait_for_signal(set, info, from_timespec(timeout)));
 }
 
 HOOK(int, sigwaitinfo, const sigset_t* set, siginfo_t* info) {

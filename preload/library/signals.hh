@@ -4,6 +4,13 @@
 
 namespace pawl::preload {
 
+inline sigset_t set_of(int signal) {
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, signal);
+    return only;
+}
+
 // A signal that has come and that `mask` lets through, or zero. No mask means the thread's own.
 int deliverable_signal(const sigset_t* mask);
 // Runs its handler. Returns whether that asks for an interrupted call to be restarted.

@@ -32,10 +32,6 @@ struct Launch {
 };
 constinit std::array<Launch, Shared::max_threads> launches{};
 
-std::span<Thread> all_threads() {
-    return std::span(shared->threads).first(shared->thread_count());
-}
-
 sigset_t block_signals() {
     sigset_t all;
     sigset_t before;
@@ -137,7 +133,7 @@ void resume_as_child() {
 Thread* find_own_place() {
     for (bool may_come = true; may_come; REAL(usleep)(200)) {
         may_come = false;
-        for (Thread& thread : all_threads()) {
+        for (Thread& thread : shared->places()) {
             if (thread.state != State::starting) continue;
             const pid_t process = thread.process;
             if (process == getpid()) return &thread;
@@ -228,7 +224,7 @@ void begin_thread(Thread& thread, const sigset_t* mask) {
 
 void suspend_thread() {
     note_end();
-    for (Thread& thread : all_threads()) {
+    for (Thread& thread : shared->places()) {
         if (thread.process == getpid() && &thread != self.thread) thread.is_excused = true;
     }
     ++self.thread->starts;
@@ -238,7 +234,7 @@ void suspend_thread() {
 }
 
 void note_reaped(pid_t process) {
-    for (Thread& thread : all_threads()) {
+    for (Thread& thread : shared->places()) {
         if (thread.process != process || thread.state != State::starting) continue;
         if (!thread.may_die()) report_escape("the server has run a program that cannot be wrapped");
         thread.state = State::free;
@@ -248,7 +244,7 @@ void note_reaped(pid_t process) {
 void end_process() {
     if (self.thread == nullptr || self.thread->process != getpid()) return;
     note_end();
-    for (Thread& thread : all_threads()) {
+    for (Thread& thread : shared->places()) {
         if (thread.process == getpid()) thread.state = State::free;
     }
     self.thread = nullptr;
@@ -281,7 +277,7 @@ HOOK(int, pthread_create, pthread_t* handle, const pthread_attr_t* attributes,
 
 HOOK(int, pthread_join, pthread_t handle, void** result) {
     ENTER(pthread_join, handle, result);
-    for (Thread& thread : all_threads()) {
+    for (Thread& thread : shared->places()) {
         while (thread.state != State::free && thread.process == getpid() &&
                &thread != self.thread && thread.handle == handle) {
             park(&thread, forever);

@@ -141,10 +141,8 @@ long read_recorded(const Descriptor& descriptor, const Transfer& transfer) {
 // The kernel would send it before the call was recorded, and on the primary alone.
 long without_sigpipe(auto call) {
     if (is_ignored(SIGPIPE)) return call();
-    sigset_t pipe;
+    const sigset_t pipe = set_of(SIGPIPE);
     sigset_t before;
-    sigemptyset(&pipe);
-    sigaddset(&pipe, SIGPIPE);
     pthread_sigmask(SIG_BLOCK, &pipe, &before);
     const long result = call();
     const timespec at_once{};

@@ -34,7 +34,8 @@ long park_at(Bell& bell, uint32_t rings, int64_t timeout) {
 }
 
 long park(const void* address, int64_t timeout) {
-    return park(address, timeout, [] {});
+    Bell& bell = parking_for(address);
+    return park_at(bell, bell.count, timeout);
 }
 
 void unpark(const void* address) {

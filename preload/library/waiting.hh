@@ -41,24 +41,16 @@ long await(const Wait& wait, auto block) {
     return result;
 }
 
-// Waits until another thread calls unpark() for the address, or for one like it. Returns ETIMEDOUT
-// or EINTR, negated, or else something positive. `before` runs when no wake-up can be missed.
-long park(const void* address, int64_t timeout, auto before);
-long park(const void* address, int64_t timeout);
-void unpark(const void* address);
-
 // The same object has the same place in its page in every process.
 inline Bell& parking_for(const void* address) {
     return shared->parking[reinterpret_cast<uintptr_t>(address) % 4096 / 8];
 }
 
+// Waits until another thread calls unpark() for the address, or for one like it. Returns ETIMEDOUT
+// or EINTR, negated, or else something positive.
+long park(const void* address, int64_t timeout);
+// The same, but it misses no wake-up since the bell had rung so often.
 long park_at(Bell& bell, uint32_t rings, int64_t timeout);
-
-long park(const void* address, int64_t timeout, auto before) {
-    Bell& bell = parking_for(address);
-    const uint32_t rings = bell.count;
-    before();
-    return park_at(bell, rings, timeout);
-}
+void unpark(const void* address);
 
 }  // namespace pawl::preload
