@@ -30,6 +30,27 @@ namespace {
 constexpr const char* path_variable =
     "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
+struct Arguments {
+    int mtu = 0;
+    Words addresses;
+    bool wraps = false;
+    bool aslr = false;
+    Words prepare;
+    Words command;
+};
+
+Arguments parse(const Words& words) {
+    const auto prepare_start = words.begin() + 6;
+    const auto prepare_end = prepare_start + std::stoi(words.at(5));
+    std::istringstream addresses(words[2]);
+    return {.mtu = std::stoi(words[1]),
+            .addresses = Words(std::istream_iterator<std::string>(addresses), {}),
+            .wraps = words[3] == "true",
+            .aslr = words[4] == "true",
+            .prepare = Words(prepare_start, prepare_end),
+            .command = Words(prepare_end, words.end())};
+}
+
 void prepare(const Words& command) {
     if (command.empty()) return;
     const pid_t child = checked(fork(), "cannot run PREPARE");
@@ -89,12 +110,11 @@ FileDescriptor make_doorbell() {
     return doorbell;
 }
 
-void launch(const Words& words) {
-    const auto prepare_end = words.begin() + 6 + std::stoi(words.at(5));
+void launch(const Arguments& arguments) {
     // The last server may still be writing its files.
     pollfd predecessor{predecessor_fd, POLLIN, 0};
     while (poll(&predecessor, 1, -1) < 0) continue;
-    prepare({words.begin() + 6, prepare_end});
+    prepare(arguments.prepare);
 
     checked(unshare(CLONE_NEWPID), "cannot make the server's namespaces (this needs root)");
     if (const pid_t init = checked(fork(), "cannot start the server"); init != 0) {
@@ -108,16 +128,14 @@ void launch(const Words& words) {
             "cannot make the server's namespaces");
     {
         const FileDescriptor memory = set_up_mounts();
-        std::istringstream addresses(words[2]);
-        const FileDescriptor tap = set_up_network(
-            {std::istream_iterator<std::string>(addresses), {}}, std::stoi(words[1]));
+        const FileDescriptor tap = set_up_network(arguments.addresses, arguments.mtu);
         const FileDescriptor doorbell = make_doorbell();
         tell_node({Notice::Kind::ready, std::atoi(outer_pid.data())},
                   std::array{tap.get(), memory.get(), doorbell.get()});
     }
     Words environment = {path_variable};
-    if (words[3] == "true") environment.push_back(std::string("LD_PRELOAD=") + library_path);
-    run_init({prepare_end, words.end()}, environment, words[4] != "true");
+    if (arguments.wraps) environment.push_back(std::string("LD_PRELOAD=") + library_path);
+    run_init(arguments.command, environment, !arguments.aslr);
 }
 
 }  // namespace
@@ -129,7 +147,7 @@ int main(int count, char** words) {
     close_range(predecessor_fd + 1, ~0U, 0);
     close_range(node_fd, predecessor_fd, CLOSE_RANGE_CLOEXEC);
     try {
-        launch({words, words + count});
+        launch(parse({words, words + count}));
     } catch (const std::exception& failure) {
         tell_failure(failure.what());
         return EXIT_FAILURE;
