@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 
 #include "elements/common/server_tap.hh"
 #include "elements/fttcp/launcher.hh"
