@@ -41,22 +41,17 @@ final class FlowFabric implements Fabric {
     }
 
     @Override
-    public boolean knows(Port port) {
-        return ports.knows(port);
-    }
-
-    @Override
     public boolean isDown(Port port) {
         return ports.isDown(port);
     }
 
     @Override
-    public boolean steer(String chainId, List<Set<Rule>> stages) {
+    public boolean steer(String serviceId, List<Set<Rule>> stages) {
         List<List<FlowRule>> translated = stages.stream()
                 .map(stage -> stage.stream().map(rule -> FlowRules.translate(rule, application))
                         .collect(Collectors.toList()))
                 .collect(Collectors.toList());
-        ledger.beginChange(chainId,
+        ledger.beginChange(serviceId,
                 translated.stream().flatMap(List::stream).collect(Collectors.toSet()));
         boolean isConfirmed = true;
         for (List<FlowRule> stage : translated) {
@@ -66,16 +61,16 @@ final class FlowFabric implements Fabric {
             isConfirmed &= await(ledger.batches(stage));
         }
         // Outdated rules carry nothing that the ring needs, so a resume does not wait for them.
-        send(ledger.remove(ledger.finishChange(chainId)));
+        send(ledger.remove(ledger.finishChange(serviceId)));
         return isConfirmed;
     }
 
     @Override
-    public void keepOnly(Set<String> chainIds) {
-        send(ledger.remove(ledger.keepOnly(chainIds)));
+    public void keepOnly(Set<String> serviceIds) {
+        send(ledger.remove(ledger.keepOnly(serviceIds)));
     }
 
-    /** A switch came or went. It gets all its rules again at each chain's next {@link #steer}. */
+    /** A switch came or went. It gets all its rules again at each service's next {@link #steer}. */
     void noteConnection(DeviceId device) {
         late.remove(device);
         Set<Batch> batches = ledger.forget(device);
@@ -85,8 +80,8 @@ final class FlowFabric implements Fabric {
     }
 
     /**
-     * Compares ONOS's rules with the chains'. Removes strays, such as an earlier leader's, and
-     * returns whether some chain must steer again. It may be slow, but holds up no chain.
+     * Compares ONOS's rules with the services'. Removes strays, such as an earlier leader's, and
+     * returns whether some service must steer again. It may be slow, but holds up no service.
      */
     boolean audit() {
         if (!ledger.isComplete()) {

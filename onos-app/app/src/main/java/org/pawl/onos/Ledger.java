@@ -15,7 +15,7 @@ import org.onosproject.net.DeviceId;
 import org.onosproject.net.flow.FlowRule;
 
 /**
- * Which rules the chains want, and which were sent. It only keeps the books: no method waits, or
+ * Which rules the services want, and which were sent. It only keeps the books: no method waits, or
  * calls ONOS.
  *
  * <p>FlowRules are equal if they have the same switch, priority and match, whatever they do. That
@@ -26,38 +26,39 @@ final class Ledger {
     private final Map<String, Set<FlowRule>> wanted = new HashMap<>();
     private final Map<String, Set<FlowRule>> arriving = new HashMap<>();
     private final Map<FlowRule, Sent> sent = new HashMap<>();
-    private Set<String> chainIds;
+    private Set<String> serviceIds;
 
     Ledger(Duration patience) {
         this.patience = patience;
     }
 
-    /** Until {@link #finishChange}, the chain wants these as well as its present rules. */
-    synchronized void beginChange(String chainId, Set<FlowRule> rules) {
-        arriving.put(chainId, rules);
+    /** Until {@link #finishChange}, the service wants these as well as its present rules. */
+    synchronized void beginChange(String serviceId, Set<FlowRule> rules) {
+        arriving.put(serviceId, rules);
     }
 
-    /** Returns what the chain wanted before. */
-    synchronized Set<FlowRule> finishChange(String chainId) {
-        return Objects.requireNonNullElse(wanted.put(chainId, arriving.remove(chainId)), Set.of());
+    /** Returns what the service wanted before. */
+    synchronized Set<FlowRule> finishChange(String serviceId) {
+        Set<FlowRule> before = wanted.put(serviceId, arriving.remove(serviceId));
+        return Objects.requireNonNullElse(before, Set.of());
     }
 
-    /** Returns what the other chains wanted. */
+    /** Returns what the other services wanted. */
     synchronized Set<FlowRule> keepOnly(Set<String> kept) {
-        chainIds = Set.copyOf(kept);
+        serviceIds = Set.copyOf(kept);
         arriving.keySet().retainAll(kept);
         Set<FlowRule> dropped = new HashSet<>();
-        for (String chainId : Set.copyOf(wanted.keySet())) {
-            if (!kept.contains(chainId)) {
-                dropped.addAll(wanted.remove(chainId));
+        for (String serviceId : Set.copyOf(wanted.keySet())) {
+            if (!kept.contains(serviceId)) {
+                dropped.addAll(wanted.remove(serviceId));
             }
         }
         return dropped;
     }
 
-    /** Whether every chain has said what it wants. Until then, no rule can be called a stray. */
+    /** Whether every service has said what it wants. Until then, no rule can be called a stray. */
     synchronized boolean isComplete() {
-        return chainIds != null && wanted.keySet().containsAll(chainIds);
+        return serviceIds != null && wanted.keySet().containsAll(serviceIds);
     }
 
     /** The last batch for each of these matches. */
@@ -74,7 +75,7 @@ final class Ledger {
         }), false);
     }
 
-    /** Books those that no chain wants, and returns the batches to send. */
+    /** Books those that no service wants, and returns the batches to send. */
     synchronized List<Batch> remove(Collection<FlowRule> rules) {
         return book(rules.stream().filter(rule -> !isWanted(rule)), true);
     }

@@ -15,9 +15,8 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.pawl.orchestrator.admission.Catalog;
 import org.pawl.orchestrator.admission.Chains;
+import org.pawl.orchestrator.admission.Inventory;
 import org.pawl.orchestrator.admission.Pairs;
-import org.pawl.orchestrator.admission.Rejection;
-import org.pawl.orchestrator.admission.Wiring;
 import org.pawl.orchestrator.model.Chain;
 import org.pawl.orchestrator.model.Deployment;
 import org.pawl.orchestrator.model.Desired;
@@ -31,6 +30,7 @@ import org.pawl.orchestrator.model.Pair;
 import org.pawl.orchestrator.model.PairDeployment;
 import org.pawl.orchestrator.model.PairNode;
 import org.pawl.orchestrator.plan.Layout;
+import org.pawl.orchestrator.plan.Placement;
 import org.pawl.orchestrator.run.Peers;
 import org.pawl.orchestrator.run.Records;
 
@@ -83,8 +83,7 @@ public final class Views {
 
     public JsonNode host(String name) {
         Desired desired = records.desired();
-        return hosts(desired.host(name).stream().collect(Collectors.toList()), desired).findAny()
-                .orElseThrow(() -> Rejection.missing("there is no host " + Rejection.quote(name)));
+        return hosts(List.of(Inventory.findHost(desired, name)), desired).findAny().orElseThrow();
     }
 
     public JsonNode links() {
@@ -136,7 +135,7 @@ public final class Views {
         status.set("lost", array(deployment.lost().stream()));
         status.set("groups", array(IntStream.range(0, chain.middleboxes().size())
                 .mapToObj(middlebox -> Layout.group(chain, middlebox))));
-        status.set("spares", spares(new Wiring(desired).hostsFor(chain),
+        status.set("spares", spares(Placement.hostsFor(chain, desired),
                 ring.stream().map(Member::host), health));
         return status.set("nodes", array(ring.stream().map(member -> node(member, deployment))));
     }
@@ -158,7 +157,7 @@ public final class Views {
                 .put("reason", deployment.reason())
                 .put("epoch", deployment.epoch());
         warning.ifPresent(text -> status.put("warning", text));
-        status.set("spares", spares(new Wiring(desired).hostsFor(pair.ingress()),
+        status.set("spares", spares(Placement.hostsFor(pair, desired),
                 deployment.nodes().stream().map(PairNode::host), health));
         status.set("nodes", array(deployment.nodes().stream().map(node -> object()
                 .put("position", node.position())

@@ -21,7 +21,7 @@ final class Capacity {
 
     /** Counts hosts, whatever they can run. */
     static void checkCount(Chain chain, Desired desired) {
-        List<Host> hosts = new Wiring(desired).hostsFor(chain);
+        List<Host> hosts = Placement.hostsFor(chain, desired);
         if (fits(chain, hosts)) {
             return;
         }
@@ -40,7 +40,7 @@ final class Capacity {
 
     /** Checks that enough of them have its types. */
     static void checkTypes(Chain chain, Desired desired, Catalog catalog) {
-        List<Host> hosts = new Wiring(desired).hostsFor(chain);
+        List<Host> hosts = Placement.hostsFor(chain, desired);
         List<List<Host>> choices = Layout.specs(chain).stream()
                 .map(spec -> hosts.stream()
                         .filter(host -> spec.type() == null || catalog.mayRun(host, spec.type()))
@@ -56,7 +56,7 @@ final class Capacity {
     }
 
     static void checkCount(Pair pair, Desired desired) {
-        int count = new Wiring(desired).hostsFor(pair.ingress()).size();
+        int count = Placement.hostsFor(pair, desired).size();
         if (count < Pair.NODES) {
             throw Rejection.conflict("too few hosts: a pair needs " + Pair.NODES
                     + " that declared links join to its ports, and has " + count);
@@ -65,7 +65,7 @@ final class Capacity {
 
     /** Checks that enough of them have an agent that knows pairs. */
     static void checkAgents(Pair pair, Desired desired, Catalog catalog) {
-        List<Host> hosts = new Wiring(desired).hostsFor(pair.ingress());
+        List<Host> hosts = Placement.hostsFor(pair, desired);
         List<String> old = hosts.stream().filter(host -> !catalog.mayRunPairs(host))
                 .map(Host::name).collect(Collectors.toList());
         if (hosts.size() - old.size() < Pair.NODES) {

@@ -3,7 +3,6 @@ package org.pawl.orchestrator.admission;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -18,8 +17,8 @@ import org.pawl.orchestrator.model.HostHealth;
 import org.pawl.orchestrator.model.ImmutableMiddlebox;
 import org.pawl.orchestrator.model.Json;
 import org.pawl.orchestrator.model.Middlebox;
+import org.pawl.orchestrator.run.AgentStatus;
 import org.pawl.orchestrator.run.Peers;
-import org.pawl.orchestrator.run.Proxies;
 import org.pawl.orchestrator.run.Refusal;
 
 /** What the agents say of themselves and of their middlebox types, for one request. */
@@ -31,7 +30,7 @@ public final class Catalog {
     private static final int WIDEST_CLAIM = 24;
 
     private final Peers peers;
-    private final Map<Host, JsonNode> statuses = new LinkedHashMap<>();
+    private final Map<Host, AgentStatus> statuses = new LinkedHashMap<>();
     private String failure = "no host is registered";
 
     /** Asks the hosts' agents, and waits for those that answer. */
@@ -46,14 +45,14 @@ public final class Catalog {
                     .completeOnTimeout(MissingNode.getInstance(), patience, TimeUnit.MILLISECONDS));
         }
         answers.forEach((host, answer) ->
-                await(host, answer).ifPresent(it -> statuses.put(host, it)));
+                await(host, answer).ifPresent(it -> statuses.put(host, new AgentStatus(it))));
     }
 
     /** Every type that some agent has, by name. */
     public Map<String, JsonNode> types() {
         Map<String, JsonNode> types = new TreeMap<>();
         for (Host host : statuses.keySet()) {
-            if (!types.keySet().containsAll(typesOf(host))) {
+            if (!types.keySet().containsAll(statuses.get(host).types())) {
                 await(host, ask(host, "types")).ifPresent(answer -> answer.path("types").fields()
                         .forEachRemaining(
                                 type -> types.putIfAbsent(type.getKey(), type.getValue())));
@@ -68,16 +67,16 @@ public final class Catalog {
 
     /** False only if its agent says so. */
     boolean mayRun(Host host, String type) {
-        return !answers(host) || typesOf(host).contains(type);
+        return !answers(host) || statuses.get(host).types().contains(type);
     }
 
     /** False only if its agent says so. */
     boolean mayRunPairs(Host host) {
-        return !answers(host) || Proxies.syncAddress(statuses.get(host)).isPresent();
+        return !answers(host) || statuses.get(host).syncAddress().isPresent();
     }
 
     boolean runsNodes(Host host) {
-        return answers(host) && statuses.get(host).path("nodes").size() > 0;
+        return answers(host) && !statuses.get(host).nodes().isEmpty();
     }
 
     /** Has an agent check the settings, and returns the middlebox with its claims. */
@@ -87,8 +86,8 @@ public final class Catalog {
                 .collect(Collectors.toList());
         if (able.isEmpty() && !statuses.isEmpty()) {
             throw Rejection.invalid(field + ".type is the unknown middlebox type "
-                    + Rejection.quote(type) + ": the agents have " + statuses.keySet().stream()
-                            .flatMap(host -> typesOf(host).stream()).distinct().sorted()
+                    + Rejection.quote(type) + ": the agents have " + statuses.values().stream()
+                            .flatMap(status -> status.types().stream()).distinct().sorted()
                             .collect(Collectors.joining(", ")));
         }
         String request =
@@ -122,12 +121,6 @@ public final class Catalog {
             claims.add(prefix.network().toString());
         }
         return claims;
-    }
-
-    private Set<String> typesOf(Host host) {
-        Set<String> types = new HashSet<>();
-        statuses.get(host).path("types").forEach(type -> types.add(type.asText()));
-        return types;
     }
 
     private CompletableFuture<JsonNode> ask(Host host, String request) {

@@ -125,9 +125,8 @@ public final class Chains {
 
     // A port that the chain has already may be away for now.
     private void checkPorts(Chain chain, Wiring wiring, Optional<Chain> old) {
-        Predicate<Port> exists = isKnown.or(port ->
-                old.filter(it -> List.of(it.ingress(), it.egress()).contains(port)).isPresent());
-        wiring.checkEnds(chain.ingress(), chain.egress(), exists);
+        List<Port> own = old.map(Chain::ends).orElse(List.of());
+        wiring.checkEnds(chain, isKnown.or(own::contains));
     }
 
     // The planner would pass over such a host in silence.

@@ -13,6 +13,7 @@ import org.pawl.orchestrator.model.Middlebox;
 import org.pawl.orchestrator.model.Pair;
 import org.pawl.orchestrator.model.Port;
 import org.pawl.orchestrator.model.Selector;
+import org.pawl.orchestrator.model.Service;
 
 /** What a chain takes from one of its two ports. */
 final class End {
@@ -29,7 +30,7 @@ final class End {
         for (End end : of(chain)) {
             end.checkClaims();
             pairs.stream().filter(end::takesAddressOf).findFirst().ifPresent(pair -> {
-                throw clash(pair, "pair", pair.name(), end.port());
+                throw clash(pair, pair, end.port());
             });
             others.stream().flatMap(other -> of(other).stream())
                     .filter(other -> other.port().equals(end.port()))
@@ -41,12 +42,12 @@ final class End {
     static void checkApart(Pair pair, Desired desired) {
         desired.chains().stream().flatMap(chain -> of(chain).stream())
                 .filter(end -> end.takesAddressOf(pair)).findFirst().ifPresent(end -> {
-                    throw clash(pair, "chain", end.chain.name(), end.port());
+                    throw clash(pair, end.chain, end.port());
                 });
         for (Pair other : desired.pairs()) {
             for (Port port : pair.ends()) {
                 if (other.ends().contains(port) && addressOf(other).overlaps(addressOf(pair))) {
-                    throw clash(pair, "pair", other.name(), port);
+                    throw clash(pair, other, port);
                 }
             }
         }
@@ -56,9 +57,9 @@ final class End {
         return Prefix.parse(pair.address()).host();
     }
 
-    private static Rejection clash(Pair pair, String kind, String name, Port port) {
-        return Rejection.conflict("the address " + addressOf(pair) + " clashes with " + kind + " '"
-                + name + "' on port " + port + ": each needs addresses of its own there");
+    private static Rejection clash(Pair pair, Service holder, Port port) {
+        return Rejection.conflict("the address " + addressOf(pair) + " clashes with "
+                + holder.label() + " on port " + port + ": each needs addresses of its own there");
     }
 
     private boolean takesAddressOf(Pair pair) {
@@ -89,7 +90,7 @@ final class End {
 
     // A routed chain takes only what is sent to it, so it never clashes with a bump in the wire.
     private void checkApartFrom(End other) {
-        String where = "chain '" + other.chain.name() + "' on port " + port();
+        String where = other.chain.label() + " on port " + port();
         if (edge().isPresent() && other.edge().isPresent()) {
             addresses().filter(own -> other.addresses().anyMatch(own::overlaps)).findFirst()
                     .ifPresent(address -> {

@@ -23,6 +23,7 @@ import org.pawl.orchestrator.model.PairDeployment;
 import org.pawl.orchestrator.model.PairNode;
 import org.pawl.orchestrator.model.Port;
 import org.pawl.orchestrator.model.Role;
+import org.pawl.orchestrator.model.Service;
 import org.pawl.orchestrator.model.Trunk;
 import org.pawl.orchestrator.run.Peers;
 import org.pawl.orchestrator.run.Records;
@@ -38,6 +39,11 @@ public final class Inventory {
         this.records = records;
         this.isKnown = isKnown;
         this.peers = peers;
+    }
+
+    public static Host findHost(Desired desired, String name) {
+        return desired.host(name).orElseThrow(
+                () -> Rejection.missing("there is no host " + Rejection.quote(name)));
     }
 
     public Host addHost(JsonNode body) {
@@ -65,8 +71,7 @@ public final class Inventory {
 
     public void removeHost(String name) {
         records.changeDesired(desired -> {
-            Host host = desired.host(name).orElseThrow(
-                    () -> Rejection.missing("there is no host " + Rejection.quote(name)));
+            Host host = findHost(desired, name);
             checkIdle(host, desired);
             return ImmutableDesired.copyOf(desired)
                     .withHosts(without(desired.hosts(), host::equals))
@@ -100,18 +105,11 @@ public final class Inventory {
                         + trunk.other());
             }
             Wiring wiring = new Wiring(changed);
-            for (Chain chain : desired.chains()) {
-                if (!Stream.concat(Stream.of(chain.egress()), hostsOf(chain).map(Host::port))
-                        .allMatch(port -> wiring.joins(chain.ingress(), port))) {
-                    throw Rejection.conflict("the link is in use by chain '" + chain.name()
-                            + "', which has no other way");
-                }
-            }
-            for (Pair pair : desired.pairs()) {
-                if (!Stream.concat(Stream.of(pair.egress()), hostsOf(pair).map(Host::port))
-                        .allMatch(port -> wiring.joins(pair.ingress(), port))) {
-                    throw Rejection.conflict("the link is in use by pair '" + pair.name()
-                            + "', which has no other way");
+            for (Service service : desired.services()) {
+                if (!Stream.concat(Stream.of(service.egress()), hostsOf(service).map(Host::port))
+                        .allMatch(port -> wiring.joins(service.ingress(), port))) {
+                    throw Rejection.conflict("the link is in use by " + service.label()
+                            + ", which has no other way");
                 }
             }
             return changed;
@@ -151,19 +149,16 @@ public final class Inventory {
     }
 
     private void checkIdle(Host host, Desired desired) {
-        for (Chain chain : desired.chains()) {
-            if (hostsOf(chain).anyMatch(host::equals)) {
-                throw Rejection.conflict("host '" + host.name() + "' is in use by chain '"
-                        + chain.name() + "': replace its middlebox there, or delete the chain");
+        for (Service service : desired.services()) {
+            if (hostsOf(service).anyMatch(host::equals)) {
+                String remedy = service instanceof Pair
+                        ? "switch over and power it off, or delete the pair"
+                        : "replace its middlebox there, or delete the chain";
+                throw Rejection.conflict("host '" + host.name() + "' is in use by "
+                        + service.label() + ": " + remedy);
             }
         }
-        for (Pair pair : desired.pairs()) {
-            if (hostsOf(pair).anyMatch(host::equals)) {
-                throw Rejection.conflict("host '" + host.name() + "' is in use by pair '"
-                        + pair.name() + "': switch over and power it off, or delete the pair");
-            }
-        }
-        // Nobody would stop a deleted chain's nodes on a host that is no longer registered.
+        // Nobody would stop a deleted service's nodes on a host that is no longer registered.
         if (new Catalog(peers.get(), List.of(host), records.health()).runsNodes(host)) {
             throw Rejection.conflict("host '" + host.name() + "' is in use: its nodes are still "
                     + "starting or stopping, so try again");
@@ -171,18 +166,17 @@ public final class Inventory {
     }
 
     // A host whose node has failed may be gone for good.
-    private Stream<Host> hostsOf(Chain chain) {
-        Deployment deployment = records.deployment(chain.id());
+    private Stream<Host> hostsOf(Service service) {
+        if (service instanceof Pair) {
+            PairDeployment deployment = records.pairDeployment(service.id());
+            return deployment.nodes().stream()
+                    .filter(node -> deployment.roles().get(node.position()) != Role.DEAD)
+                    .map(PairNode::host);
+        }
+        Deployment deployment = records.deployment(service.id());
         return deployment.ring().stream()
                 .filter(member -> !deployment.failed().contains(member.position()))
                 .map(Member::host);
-    }
-
-    private Stream<Host> hostsOf(Pair pair) {
-        PairDeployment deployment = records.pairDeployment(pair.id());
-        return deployment.nodes().stream()
-                .filter(node -> deployment.roles().get(node.position()) != Role.DEAD)
-                .map(PairNode::host);
     }
 
     private static Chain forget(Chain chain, String host) {

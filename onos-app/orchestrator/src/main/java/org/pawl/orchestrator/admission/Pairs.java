@@ -89,7 +89,7 @@ public final class Pairs {
 
     // The cheap checks come before those that ask agents.
     private void admit(Pair pair, Desired desired) {
-        new Wiring(desired).checkEnds(pair.ingress(), pair.egress(), isKnown);
+        new Wiring(desired).checkEnds(pair, isKnown);
         for (int at = 0; at < pair.hosts().size(); at++) {
             Capacity.checkNamed("hosts[" + at + "]", pair.hosts().get(at), pair.ingress(), desired);
         }

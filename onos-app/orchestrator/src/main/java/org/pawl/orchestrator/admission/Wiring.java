@@ -1,35 +1,21 @@
 package org.pawl.orchestrator.admission;
 
-import java.util.List;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
-import org.pawl.orchestrator.model.Chain;
 import org.pawl.orchestrator.model.Desired;
 import org.pawl.orchestrator.model.Host;
-import org.pawl.orchestrator.model.Pair;
 import org.pawl.orchestrator.model.Port;
+import org.pawl.orchestrator.model.Service;
 import org.pawl.orchestrator.model.Trunk;
 import org.pawl.orchestrator.plan.Topology;
 
 /** What is plugged in where, as operators have declared it. */
-public final class Wiring {
+final class Wiring {
     private final Desired desired;
     private final Topology topology;
 
-    public Wiring(Desired desired) {
+    Wiring(Desired desired) {
         this.desired = desired;
         this.topology = new Topology(desired.trunks(), port -> true);
-    }
-
-    /** The hosts that declared links join to the chain's ports. */
-    public List<Host> hostsFor(Chain chain) {
-        return hostsFor(chain.ingress());
-    }
-
-    public List<Host> hostsFor(Port ingress) {
-        return desired.hosts().stream()
-                .filter(host -> joins(host.port(), ingress))
-                .collect(Collectors.toList());
     }
 
     boolean joins(Port one, Port other) {
@@ -43,8 +29,9 @@ public final class Wiring {
         }
     }
 
-    /** Checks the ports of a chain or a pair. */
-    void checkEnds(Port ingress, Port egress, Predicate<Port> isKnown) {
+    void checkEnds(Service service, Predicate<Port> isKnown) {
+        Port ingress = service.ingress();
+        Port egress = service.egress();
         checkKnown("ingress", ingress, isKnown);
         checkKnown("egress", egress, isKnown);
         checkOuter("ingress", ingress);
@@ -72,14 +59,9 @@ public final class Wiring {
     /** Checks that a host or a link may have the port. */
     void checkUnused(String field, Port port) {
         checkOuter(field, port);
-        for (Chain chain : desired.chains()) {
-            if (chain.ingress().equals(port) || chain.egress().equals(port)) {
-                throw taken(field, port, "is an end of chain '" + chain.name() + "'");
-            }
-        }
-        for (Pair pair : desired.pairs()) {
-            if (pair.ends().contains(port)) {
-                throw taken(field, port, "is an end of pair '" + pair.name() + "'");
+        for (Service service : desired.services()) {
+            if (service.ends().contains(port)) {
+                throw taken(field, port, "is an end of " + service.label());
             }
         }
         if (desired.edges().containsKey(port.toString())) {

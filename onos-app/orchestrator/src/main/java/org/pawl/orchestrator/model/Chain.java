@@ -1,34 +1,22 @@
 package org.pawl.orchestrator.model;
 
+import com.fasterxml.jackson.annotation.JsonPropertyOrder;
 import com.fasterxml.jackson.databind.annotation.JsonDeserialize;
 import java.util.List;
 import javax.annotation.Nullable;
 import org.immutables.value.Value;
 
-/** What an operator asked for. */
+/** A chain of middleboxes that an operator asked for. */
 @Value.Immutable
 @JsonDeserialize(as = ImmutableChain.class)
-public interface Chain {
-    int MAX_SLOTS = 1000;
-
-    String name();
-
-    /** Letters, digits and hyphens. It is new each time that a chain is created. */
-    String id();
-
-    /** Below MAX_SLOTS, and no other chain's. It picks the VLANs and the ring's addresses. */
-    int slot();
-
+@JsonPropertyOrder({"name", "id", "slot", "failures", "mtu", "ingress", "egress"})
+public interface Chain extends Service {
     int failures();
 
     @Value.Default
     default int mtu() {
         return 1500;
     }
-
-    Port ingress();
-
-    Port egress();
 
     /** With neither this nor {@link #outside}, the chain is a bump in the wire. */
     @Nullable
@@ -46,6 +34,11 @@ public interface Chain {
     @Value.Default
     default int lossesAccepted() {
         return 0;
+    }
+
+    @Override
+    default String label() {
+        return "chain '" + name() + "'";
     }
 
     /** How many nodes its ring has. */

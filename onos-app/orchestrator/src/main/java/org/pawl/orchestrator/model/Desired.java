@@ -2,6 +2,7 @@ package org.pawl.orchestrator.model;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.databind.annotation.JsonDeserialize;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -22,6 +23,13 @@ public interface Desired {
 
     @JsonInclude(JsonInclude.Include.NON_EMPTY)
     List<Pair> pairs();
+
+    /** The chains, and then the pairs. */
+    default List<Service> services() {
+        List<Service> all = new ArrayList<>(chains());
+        all.addAll(pairs());
+        return all;
+    }
 
     default Optional<Host> host(String name) {
         return hosts().stream().filter(host -> host.name().equals(name)).findAny();

@@ -1,5 +1,6 @@
 package org.pawl.orchestrator.model;
 
+import com.fasterxml.jackson.annotation.JsonPropertyOrder;
 import com.fasterxml.jackson.databind.annotation.JsonDeserialize;
 import java.util.List;
 import javax.annotation.Nullable;
@@ -8,24 +9,10 @@ import org.immutables.value.Value;
 /** A replicated TCP proxy that an operator asked for. */
 @Value.Immutable
 @JsonDeserialize(as = ImmutablePair.class)
-public interface Pair {
+@JsonPropertyOrder({"name", "id", "slot", "ingress", "egress"})
+public interface Pair extends Service {
     int NODES = 2;
     int MAX_THREADS = 16;
-
-    /** No chain has it too. */
-    String name();
-
-    /** As a chain's. */
-    String id();
-
-    /** No other pair's or chain's. It picks the VLANs and the ports of the sync link. */
-    int slot();
-
-    /** Towards the clients. */
-    Port ingress();
-
-    /** Towards the backend. It may be the ingress. */
-    Port egress();
 
     /** The virtual IPv4 address, with the prefix length. */
     String address();
@@ -58,7 +45,8 @@ public interface Pair {
     /** The hosts to prefer, best first. */
     List<String> hosts();
 
-    default List<Port> ends() {
-        return ingress().equals(egress()) ? List.of(ingress()) : List.of(ingress(), egress());
+    @Override
+    default String label() {
+        return "pair '" + name() + "'";
     }
 }

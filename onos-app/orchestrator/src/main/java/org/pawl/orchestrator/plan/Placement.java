@@ -3,8 +3,11 @@ package org.pawl.orchestrator.plan;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Collectors;
 import org.pawl.orchestrator.model.Chain;
+import org.pawl.orchestrator.model.Desired;
 import org.pawl.orchestrator.model.Host;
+import org.pawl.orchestrator.model.Service;
 
 /** Gives each position of a ring a host, with no two members of a group on one. */
 public final class Placement {
@@ -18,6 +21,14 @@ public final class Placement {
     private Placement(Chain chain, List<List<Host>> choices) {
         this.chain = chain;
         this.choices = choices;
+    }
+
+    /** The registered hosts that declared links join to the service's ports. */
+    public static List<Host> hostsFor(Service service, Desired desired) {
+        Topology declared = new Topology(desired.trunks(), port -> true);
+        return desired.hosts().stream()
+                .filter(host -> declared.joins(host.port(), service.ingress()))
+                .collect(Collectors.toList());
     }
 
     /**

@@ -1,8 +1,6 @@
 package org.pawl.orchestrator.run;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -11,7 +9,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.function.Predicate;
+import java.util.function.BiPredicate;
 import org.pawl.orchestrator.model.Host;
 import org.pawl.orchestrator.model.ImmutableMember;
 import org.pawl.orchestrator.model.Json;
@@ -50,22 +48,19 @@ final class Agents implements AutoCloseable {
     }
 
     List<String> types(Host host) {
-        List<String> types = new ArrayList<>();
-        status(host).path("types").forEach(type -> types.add(type.asText()));
-        return types;
+        return status(host).types();
     }
 
     int load(Host host) {
-        return status(host).path("nodes").size();
+        return status(host).nodes().size();
     }
 
     Optional<String> syncAddress(Host host) {
-        return Proxies.syncAddress(status(host));
+        return status(host).syncAddress();
     }
 
-    /** For a node of the chain or the pair with that id. */
-    static String newId(String owner, int position) {
-        return owner + "-" + position + "-"
+    static String newId(String serviceId, int position) {
+        return serviceId + "-" + position + "-"
                 + Integer.toHexString(ThreadLocalRandom.current().nextInt());
     }
 
@@ -84,23 +79,16 @@ final class Agents implements AutoCloseable {
                                 .build()));
     }
 
-    /** Has the agents stop these nodes. Each is shown as {@code {"id": ..., "chain": ...}}. */
-    void stop(Predicate<JsonNode> isStray) {
+    /** Has the agents stop the strays. The test takes a node's id and its service's. */
+    void stop(BiPredicate<String, String> isStray) {
         for (Host host : watches.keySet()) {
-            for (JsonNode node : status(host).path("nodes")) {
-                String id = node.path("id").asText();
-                if (answers(host) && isStray.test(node) && stopping.add(id)) {
+            status(host).nodes().forEach((id, serviceId) -> {
+                if (answers(host) && isStray.test(id, serviceId) && stopping.add(id)) {
                     peers.call(host.agent(), Peers.AGENT, "stop " + id)
                             .whenComplete((answer, failure) -> stopping.remove(id));
                 }
-            }
+            });
         }
-    }
-
-    /** Stops the other nodes of the chain or the pair with that id. */
-    void stopAllBut(String owner, Set<String> ids) {
-        stop(node -> node.path("chain").asText().equals(owner)
-                && !ids.contains(node.path("id").asText()));
     }
 
     @Override
@@ -112,7 +100,7 @@ final class Agents implements AutoCloseable {
         return Optional.ofNullable(watches.get(host)).flatMap(Peers.Watch::pulse);
     }
 
-    private JsonNode status(Host host) {
-        return pulse(host).map(Pulse::status).orElse(MissingNode.getInstance());
+    private AgentStatus status(Host host) {
+        return new AgentStatus(pulse(host).map(Pulse::status).orElse(MissingNode.getInstance()));
     }
 }

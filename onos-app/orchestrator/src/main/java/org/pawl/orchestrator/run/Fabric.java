@@ -7,9 +7,6 @@ import org.pawl.orchestrator.plan.Rule;
 
 /** The switches. Any thread may call. */
 public interface Fabric {
-    /** Whether a switch has ever reported this port. */
-    boolean knows(Port port);
-
     /** Whether a switch that is in touch says that the port is down or gone. */
     boolean isDown(Port port);
 
@@ -19,8 +16,8 @@ public interface Fabric {
      *
      * @return false if a switch has not confirmed in time; it gets the rules when it is back
      */
-    boolean steer(String chainId, List<Set<Rule>> stages);
+    boolean steer(String serviceId, List<Set<Rule>> stages);
 
     /** Removes the rules of all other chains and pairs. */
-    void keepOnly(Set<String> chainIds);
+    void keepOnly(Set<String> serviceIds);
 }

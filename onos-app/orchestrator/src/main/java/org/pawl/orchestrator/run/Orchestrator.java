@@ -1,9 +1,7 @@
 package org.pawl.orchestrator.run;
 
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
@@ -13,6 +11,7 @@ import org.pawl.orchestrator.model.HostHealth;
 import org.pawl.orchestrator.model.ImmutableDesired;
 import org.pawl.orchestrator.model.ImmutableHostHealth;
 import org.pawl.orchestrator.model.Pair;
+import org.pawl.orchestrator.model.Service;
 
 /** The leader's work. Make one on winning the election, and close it on losing. */
 public final class Orchestrator implements AutoCloseable {
@@ -21,7 +20,7 @@ public final class Orchestrator implements AutoCloseable {
     private final Fabric fabric;
     private final Agents agents;
     private final Loop loop = new Loop("pawl-orchestrator", this::pass);
-    private final Map<String, Caretaker> keepers = new ConcurrentHashMap<>();
+    private final Map<String, Keeper> keepers = new ConcurrentHashMap<>();
 
     // Keepers read this copy, so that a slow store does not hold up their looking.
     private volatile Desired desired = ImmutableDesired.builder().build();
@@ -43,7 +42,7 @@ public final class Orchestrator implements AutoCloseable {
 
     /** Call it, from any thread, when Records.DESIRED, a switch or a port has changed. */
     public void wake() {
-        keepers.values().forEach(Caretaker::wake);
+        keepers.values().forEach(Keeper::wake);
         loop.wake();
     }
 
@@ -51,7 +50,7 @@ public final class Orchestrator implements AutoCloseable {
     @Override
     public void close() {
         loop.close();
-        keepers.values().forEach(Caretaker::close);
+        keepers.values().forEach(Keeper::close);
         agents.close();
     }
 
@@ -61,45 +60,38 @@ public final class Orchestrator implements AutoCloseable {
         agents.watchOnly(now.hosts());
         desired = now;
 
-        Set<String> ids = namesById(now).keySet();
+        Set<String> ids = now.services().stream().map(Service::id).collect(Collectors.toSet());
         for (String id : Set.copyOf(keepers.keySet())) {
             if (!ids.contains(id)) {
                 keepers.remove(id).close();
             }
         }
-        // A new chain may have a deleted one's slot, and so the same rules.
+        // A new service may have a deleted one's slot, and so the same rules.
         if (!ids.equals(sweptFor)) {
             fabric.keepOnly(ids);
             records.keepDeployments(ids);
             sweptFor = ids;
         }
-        ids.stream().filter(id -> !keepers.containsKey(id)).forEach(this::startKeeper);
+        now.services().stream().filter(it -> !keepers.containsKey(it.id()))
+                .forEach(this::startKeeper);
         if (!now.equals(before)) {
-            keepers.values().forEach(Caretaker::wake);
+            keepers.values().forEach(Keeper::wake);
         }
-        agents.stop(node -> !ids.contains(node.path("chain").asText()));
-        namesById(before).forEach((id, name) -> {
-            if (!ids.contains(id)) {
-                records.add(Reports.event(name).kind("deleted")
+        agents.stop((nodeId, serviceId) -> !ids.contains(serviceId));
+        for (Service old : before.services()) {
+            if (!ids.contains(old.id())) {
+                records.add(Reports.event(old.name()).kind("deleted")
                         .message("its rules are removed, and its nodes are being stopped").build());
             }
-        });
+        }
         publishHealth(now.hosts());
     }
 
-    private static Map<String, String> namesById(Desired wishes) {
-        Map<String, String> names = new LinkedHashMap<>();
-        wishes.chains().forEach(chain -> names.put(chain.id(), chain.name()));
-        wishes.pairs().forEach(pair -> names.put(pair.id(), pair.name()));
-        return names;
-    }
-
-    private void startKeeper(String id) {
-        Optional<Pair> pair = desired.pairs().stream().filter(it -> it.id().equals(id)).findAny();
-        Caretaker keeper = pair.isPresent()
-                ? new PairKeeper(pair.get(), () -> desired, records, peers, agents, fabric)
-                : new Keeper(id, () -> desired, records, peers, agents, fabric);
-        keepers.put(id, keeper);
+    private void startKeeper(Service service) {
+        Keeper keeper = service instanceof Pair
+                ? new PairKeeper((Pair) service, () -> desired, records, peers, agents, fabric)
+                : new ChainKeeper(service.id(), () -> desired, records, peers, agents, fabric);
+        keepers.put(service.id(), keeper);
         keeper.start();
     }
 

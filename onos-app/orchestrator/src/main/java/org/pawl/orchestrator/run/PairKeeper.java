@@ -7,7 +7,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -31,23 +30,15 @@ import org.pawl.orchestrator.plan.Topology;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Keeps one pair at two nodes. Each pass looks at how things stand and acts on that alone, so a new
- * leader finishes whatever the last one began.
- */
-final class PairKeeper implements Caretaker {
+/** Keeps one pair at two nodes. They choose their primary themselves. */
+final class PairKeeper extends Keeper {
     private static final Logger LOG = LoggerFactory.getLogger(PairKeeper.class);
     // A takeover or a join that lasts longer is worth an operator's look.
     private static final Duration GRACE = Duration.ofSeconds(10);
     private static final long SLICE_MS = 100;
 
     private final Pair pair;
-    private final Supplier<Desired> wishes;
-    private final Records records;
     private final Proxies proxies;
-    private final Agents agents;
-    private final Fabric fabric;
-    private final Loop loop;
     // A new node's host is here until the pair is protected, in case that the node does not last.
     private final Shunned shunned = new Shunned();
 
@@ -58,41 +49,22 @@ final class PairKeeper implements Caretaker {
 
     PairKeeper(Pair pair, Supplier<Desired> wishes, Records records, Peers peers, Agents agents,
             Fabric fabric) {
+        super("pair", pair.id(), wishes, records, agents, fabric);
         this.pair = pair;
-        this.wishes = wishes;
-        this.records = records;
         this.proxies = new Proxies(peers);
-        this.agents = agents;
-        this.fabric = fabric;
-        this.loop = new Loop("pawl-pair-" + pair.id(), this::pass);
     }
 
     @Override
-    public void start() {
-        loop.start();
-    }
-
-    @Override
-    public void wake() {
-        loop.wake();
-    }
-
-    @Override
-    public void close() {
-        loop.close();
-    }
-
-    private void pass() {
-        Desired desired = wishes.get();
+    protected void pass(Desired desired) {
         if (!desired.pairs().contains(pair)) {
             return;
         }
-        topology = new Topology(desired.trunks(), port -> !fabric.isDown(port));
+        topology = liveTopology(desired);
         if (deployment == null) {
-            deployment = ImmutablePairDeployment.copyOf(records.pairDeployment(pair.id()));
+            deployment = ImmutablePairDeployment.copyOf(records.pairDeployment(id));
         }
         boolean isSteered = steer();
-        boolean knowsHosts = desired.hosts().stream().allMatch(agents::isKnown);
+        boolean knowsHosts = knowsHosts(desired);
         List<PairNode> nodes = deployment.nodes();
         if (!knowsHosts && (nodes.isEmpty()
                 || !nodes.stream().map(PairNode::host).allMatch(agents::isKnown))) {
@@ -100,7 +72,7 @@ final class PairKeeper implements Caretaker {
         }
         List<Sighting> seen = look();
         noteRoles(seen);
-        stopStrays();
+        stopAllBut(nodes.stream().map(PairNode::id));
 
         List<Integer> vacancies = PairPlanner.vacancies(seen);
         Map<Integer, Host> placed =
@@ -170,11 +142,6 @@ final class PairKeeper implements Caretaker {
         }
     }
 
-    private void stopStrays() {
-        Set<String> ids = deployment.nodes().stream().map(PairNode::id).collect(Collectors.toSet());
-        agents.stopAllBut(pair.id(), ids);
-    }
-
     // A new node starts last. By then it can hear the primary, so it never serves alone and empty.
     private void replace(Map<Integer, Host> placed, List<Sighting> seen) {
         Map<Integer, PairNode> nodes = new TreeMap<>();
@@ -200,12 +167,12 @@ final class PairKeeper implements Caretaker {
                 .collect(Collectors.toList()));
         launch(placed.keySet().stream().map(nodes::get).collect(Collectors.toList()));
         progressedAt = System.nanoTime();
-        loop.wake();
+        wake();
     }
 
     private PairNode newNode(int position, Host host) {
         return ImmutablePairNode.builder()
-                .id(Agents.newId(pair.id(), position))
+                .id(Agents.newId(id, position))
                 .position(position)
                 .host(host)
                 .sync(PairLayout.sync(pair, agents.syncAddress(host).orElseThrow()))
@@ -227,7 +194,7 @@ final class PairKeeper implements Caretaker {
             }
         });
         failures.forEach(failure -> LOG.warn("Pair {} will try again: {}", pair.name(), failure));
-        startFailure = failures.isEmpty() ? "" : " (" + String.join("; ", failures) + ")";
+        startFailure = Reports.aside(failures);
     }
 
     // Tells each node of the other, unless it knows. What fails is done at the next pass.
@@ -247,7 +214,7 @@ final class PairKeeper implements Caretaker {
 
     // It may well refuse, since it hands over by itself when its own link fails.
     private void relieve(Sighting primary) {
-        proxies.switchOver(primary.node()).thenRun(loop::wake);
+        proxies.switchOver(primary.node()).thenRun(this::wake);
     }
 
     // With no node to replace: the status.
@@ -258,7 +225,7 @@ final class PairKeeper implements Caretaker {
             if (isSteered) {
                 settle();
             } else {
-                report(State.DEGRADED, "a switch has not confirmed its rules");
+                report(State.DEGRADED, Reports.UNCONFIRMED);
             }
         } else if (System.nanoTime() - progressedAt > GRACE.toNanos()) {
             report(State.DEGRADED, PairReports.stuck(seen));
@@ -280,7 +247,7 @@ final class PairKeeper implements Caretaker {
     }
 
     private boolean steer() {
-        return fabric.steer(pair.id(), PairSteering.stages(pair, deployment.nodes(), topology));
+        return fabric.steer(id, PairSteering.stages(pair, deployment.nodes(), topology));
     }
 
     private void report(State state, String reason) {
@@ -298,7 +265,7 @@ final class PairKeeper implements Caretaker {
 
     private void save(ImmutablePairDeployment changed) {
         if (!changed.equals(deployment)) {
-            records.save(pair.id(), changed);
+            records.save(id, changed);
             deployment = changed;
         }
     }

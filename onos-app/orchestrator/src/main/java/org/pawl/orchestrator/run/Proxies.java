@@ -2,7 +2,6 @@ package org.pawl.orchestrator.run;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import java.util.Arrays;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.pawl.orchestrator.model.Json;
 import org.pawl.orchestrator.model.PairNode;
@@ -18,11 +17,6 @@ public final class Proxies {
 
     public Proxies(Peers peers) {
         this.peers = peers;
-    }
-
-    /** From an agent's status: its host's address on the sync link, if it can run pairs. */
-    public static Optional<String> syncAddress(JsonNode agentStatus) {
-        return Optional.ofNullable(agentStatus.path("sync").textValue());
     }
 
     /** This one never fails: a node that cannot be asked is silent. */

@@ -11,11 +11,13 @@ import org.pawl.orchestrator.plan.Decision;
 
 /** Words for operators. */
 final class Reports {
+    static final String UNCONFIRMED = "a switch has not confirmed its rules";
+
     private Reports() {
     }
 
-    static ImmutableEvent.Builder event(String chainName) {
-        return ImmutableEvent.builder().time(Instant.now().toString()).chain(chainName);
+    static ImmutableEvent.Builder event(String serviceName) {
+        return ImmutableEvent.builder().time(Instant.now().toString()).chain(serviceName);
     }
 
     /** Such as {@code monitor (position 1) and nat (position 2)}. */
@@ -39,6 +41,11 @@ final class Reports {
 
     static String notStarted(Host host, Refusal refusal) {
         return host.name() + " could not start a node: " + refusal.getMessage();
+    }
+
+    /** What to add to a reason after these starts have failed. */
+    static String aside(List<String> failures) {
+        return failures.isEmpty() ? "" : " (" + String.join("; ", failures) + ")";
     }
 
     static String outdated(Chain chain, Decision decision) {

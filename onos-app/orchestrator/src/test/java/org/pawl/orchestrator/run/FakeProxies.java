@@ -111,11 +111,6 @@ final class FakeProxies implements Peers, Fabric {
     }
 
     @Override
-    public boolean knows(Port port) {
-        return true;
-    }
-
-    @Override
     public synchronized boolean isDown(Port port) {
         return off.contains("h" + (port.number() - 10));
     }

@@ -133,11 +133,6 @@ final class FakeSite implements Peers, Fabric {
     }
 
     @Override
-    public boolean knows(Port port) {
-        return true;
-    }
-
-    @Override
     public synchronized boolean isDown(Port port) {
         return hostsOff.contains("h" + (port.number() - 10));
     }
