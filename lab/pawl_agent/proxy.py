@@ -8,7 +8,8 @@ from pawl_lab import paths
 
 from . import RefusalError
 from .pipeline import MANAGEMENT, Program, Site
-from .spec import CHAIN
+from .run_directory import KEY_LINK
+from .spec import CHAIN, MTU, VLAN
 from .values import (
     BadValueError,
     Endpoint,
@@ -21,18 +22,17 @@ from .values import (
 )
 
 HEARTBEATS_PER_TIMEOUT = 4
-KEY_LINK = "key"
 PRIORITIES = (200, 100)
 PROXY = Record(
     {
         "pair": Parameter(CHAIN),
         "position": Parameter(Integer(0, len(PRIORITIES) - 1)),
-        "vlan": Parameter(Integer(1, 4094)),
+        "vlan": VLAN,
         "address": Parameter(Interface(version=4)),
         "gateway": Parameter(OneAddress(version=4), required=False, default="0.0.0.0"),
         "port": Parameter(Integer(1, 65535)),
         "backend": Parameter(Endpoint(version=4)),
-        "mtu": Parameter(Integer(1280, 9000), required=False, default=1500),
+        "mtu": MTU,
         "threads": Parameter(Integer(1, 16), required=False, default=1),
         "timeout": Parameter(Integer(20, 60_000), required=False, default=80),
         "sync": Parameter(Endpoint()),
@@ -53,7 +53,7 @@ class ProxySpec:
     @classmethod
     def read(cls, given: dict[str, Any]) -> Self:
         try:
-            texts = {name: part.text for name, part in PROXY.render_each(given).items()}
+            texts = PROXY.texts(given)
         except BadValueError as error:
             raise RefusalError("spec", str(error)) from None
         position, timeout = int(texts["position"]), int(texts["timeout"])

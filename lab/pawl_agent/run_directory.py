@@ -11,6 +11,7 @@ from pathlib import Path
 from pawl_lab import LabError
 
 SOCKET = "control"
+KEY_LINK = "key"
 LOG_TURNS_AT = 1 << 20
 # The kernel's limit on a node's files, which holds while no agent is there to turn its log.
 LONGEST_FILE = 8 << 20
@@ -105,7 +106,7 @@ class RunDirectory:
 
     def ids(self) -> list[str]:
         """Oldest first. A directory that is not a node's is left out."""
-        known = {SOCKET, "log", "log.1", "pipeline.click", "node.json"}
+        known = {SOCKET, KEY_LINK, "log", "log.1", "pipeline.click", "node.json"}
         directories = (path for path in self._nodes.iterdir() if path.is_dir())
         return [
             path.name

@@ -25,9 +25,11 @@ MAC = Word(
     r"[0-9A-Fa-f][02468ACEace](:[0-9A-Fa-f]{2}){5}",
     "a unicast Ethernet address, such as 02:00:00:00:00:01",
 )
+VLAN = Parameter(Integer(1, 4094))
+MTU = Parameter(Integer(1280, 9000), required=False, default=1500)
 EDGE = Record(
     {
-        "vlan": Parameter(Integer(1, 4094)),
+        "vlan": VLAN,
         "address": Parameter(Interface(version=4), required=False),
         "mac": Parameter(MAC, required=False),
         "gateway": Parameter(OneAddress(version=4), required=False),
@@ -40,7 +42,7 @@ NODE = Record(
         "position": Parameter(Integer(0, 7)),
         "middleboxes": Parameter(Integer(1, 8)),
         "failures": Parameter(Integer(0, 4)),
-        "mtu": Parameter(Integer(1280, 9000), required=False, default=1500),
+        "mtu": MTU,
         "ether": Parameter(MAC),
         "threads": Parameter(Integer(1, 256), required=False, default=1),
         "generation": Parameter(Integer(), required=False),
@@ -57,7 +59,7 @@ class Edge:
 
     @classmethod
     def read(cls, side: str, given: object) -> Self:
-        texts = {name: part.text for name, part in EDGE.render_each(given).items() if part.text}
+        texts = {name: text for name, text in EDGE.texts(given).items() if text}
         vlan = int(texts.pop("vlan"))
         if texts and "address" not in texts:
             raise BadValueError(f"{next(iter(texts))} needs an address", side)
@@ -81,7 +83,7 @@ class NodeSpec:
         rest = dict(given)
         name, settings = rest.pop("type", None), rest.pop("settings", None)
         try:
-            texts = {key: part.text for key, part in NODE.render_each(rest).items()}
+            texts = NODE.texts(rest)
             if name is None and settings:
                 raise BadValueError("settings need a type")
             spec = cls(

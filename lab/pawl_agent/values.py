@@ -258,6 +258,9 @@ class Record(Kind):
         text = " ".join(part.text for part in parts if part.text)
         return Rendered(text, tuple(claim for part in parts for claim in part.claims))
 
+    def texts(self, value: object) -> dict[str, str]:
+        return {name: part.text for name, part in self.render_each(value).items()}
+
     def render_each(self, value: object) -> dict[str, Rendered]:
         """A member that is null counts as absent."""
         if not isinstance(value, dict):

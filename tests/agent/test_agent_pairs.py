@@ -101,6 +101,15 @@ def test_repeating_a_start_starts_nothing(agent):
     assert agent.count("starts") == 1
 
 
+def test_what_an_agent_left_before_it_recorded_a_node_is_cleared_away(agent):
+    start(agent, "n", proxy())
+    agent.host.kill_processes()
+    agent.kill()
+    (agent.run / "nodes/n/node.json").unlink()
+    assert agent.launch().node_directories() == []
+    start(agent, "n", proxy())
+
+
 def test_a_node_that_is_gone_hung_or_a_chain_s(agent):
     assert refusal(agent.call, "inspect n")[0] == "gone"
     agent.start("box", spec())
