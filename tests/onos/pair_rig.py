@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 
+from onos.rig import add_address
 from pawl_lab.control import Control
 from pawl_lab.orchestrated import PAIR_BACKEND, WEB_PAIR
 from pawl_lab.pair import VIP
@@ -21,8 +22,7 @@ class PairRig:
     def __init__(self, site, stack):
         self.site, self.lab, self.stack = site, site.lab, stack
         self.client, self.server = self.lab.host("client"), self.lab.host("server")
-        self.server.ip(f"address add {PAIR_BACKEND}/24 dev eth0")
-        stack.callback(self.server.ip, f"address delete {PAIR_BACKEND}/24 dev eth0")
+        add_address(stack, self.server, f"{PAIR_BACKEND}/24")
 
     # Traffic.
 

@@ -11,7 +11,7 @@ from chain.rig import Load
 from pawl_lab.control import Control
 from pawl_lab.flows import Flows
 from pawl_lab.lab import SWITCH
-from pawl_lab.orchestrated import API, ch_rec
+from pawl_lab.orchestrated import API, HOST_PORTS, ch_rec
 from pawl_lab.rules import Rules
 from pawl_lab.waiting import wait_for
 
@@ -43,9 +43,20 @@ def limit_back_off(stack, host):
             stack.callback(host.sysctl, f"net.ipv4.{name}", before)
 
 
+def add_address(stack, host, address, device="eth0"):
+    """Until the test ends, since the site is shared."""
+    host.ip(f"address add {address} dev {device}")
+    stack.callback(host.ip, f"address delete {address} dev {device}")
+
+
 def chain_rules(site):
-    """The rules on all switches that name a port in, as each of a chain's does."""
+    """The rules on all switches that name a port in, as each of a chain's or a pair's does."""
     return [rule for switch in site.switches for rule in switch.rules() if "in_port" in rule]
+
+
+def wait_cut_off(site, host):
+    port = f"in_port={HOST_PORTS + int(host.removeprefix('node'))},"
+    wait_for("its port to be cut off", lambda: port not in "".join(chain_rules(site)))
 
 
 def running_nodes(lab):

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from onos.rig import chain_rules, running_nodes
+from onos.rig import add_address, chain_rules, running_nodes
 from pawl_lab.orchestrated import CH_REC, ch_rec
 from pawl_lab.traffic import ENDLESS, Traffic
 from pawl_lab.transfers import CURL
@@ -54,9 +54,8 @@ def bump(name, port):
 
 
 def test_three_chains_share_the_ports_and_the_hosts(rig, site):
-    for host, address in ((rig.client, "10.80.0.1/24"), (rig.server, "10.80.0.2/24")):
-        host.ip(f"address add {address} dev eth0")
-        rig.stack.callback(host.ip, f"address delete {address} dev eth0")
+    add_address(rig.stack, rig.client, "10.80.0.1/24")
+    add_address(rig.stack, rig.server, "10.80.0.2/24")
     load = rig.start()
     site.deploy(bump("used", 9100))
     site.deploy(bump("unused", 9101))

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import pytest
 
+from onos.rig import add_address
 from pawl_lab import paths
 from pawl_lab.orchestrated import ch_rec
 from pawl_lab.waiting import wait_for
@@ -36,8 +37,7 @@ def test_a_quota_outlives_its_host(quota_type, rig, site):
     quota = {"type": "quota", "settings": {"bytes": 100 * 1400 + 1399, "period": "1h"}}
     site.deploy(ch_rec() | {"middleboxes": [quota, {"type": "monitor"}]})
 
-    rig.client.ip(f"address add {SOURCE}/24 dev eth0")
-    rig.stack.callback(rig.client.ip, f"address delete {SOURCE}/24 dev eth0")
+    add_address(rig.stack, rig.client, f"{SOURCE}/24")
     sender, receiver = (
         rig.stack.enter_context(host.open_socket(kind=socket.SOCK_DGRAM))
         for host in (rig.client, rig.server)

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from onos.pair_rig import CONNECTIONS, PAIR
-from onos.rig import HOSTS, chain_rules
+from onos.rig import HOSTS, wait_cut_off
 from pawl_lab.lab import SWITCH
-from pawl_lab.orchestrated import HOST_PORTS, lacks
+from pawl_lab.orchestrated import lacks
 from pawl_lab.rules import Rules
 from pawl_lab.waiting import wait_for
 
@@ -94,9 +94,7 @@ def test_a_hung_host_is_cut_off(pair, site):
         node = pair.node(hung).pid
         pair.lab.pause(hung)
     site.wait_protected(without=(hung,))
-    port = f"in_port={HOST_PORTS + int(hung.removeprefix('node'))},"
-    wait_for("its port to be cut off", lambda: port not in "".join(chain_rules(site)))
-
+    wait_cut_off(site, hung)
     pair.lab.resume(hung)
     wait_for("the old node to be stopped", lambda: not Path(f"/proc/{node}").exists())
     site.wait_pair("to have its spare back", lambda now: hung in now["spares"])

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from onos.pair_rig import BACKEND_PORT, PAIR
-from onos.rig import chain_rules, check_refused, running_nodes
+from onos.rig import add_address, chain_rules, check_refused, running_nodes
 from pawl_lab.orchestrated import ch_rec
 from pawl_lab.pair import VIP
 from pawl_lab.waiting import wait_for
@@ -47,8 +47,7 @@ def test_a_switchover_needs_a_replica_in_sync(pair, site):
 def test_one_port_for_the_clients_and_a_backend_behind_a_gateway(pair, site):
     """The client's host is the router and the backend too."""
     backend = "10.80.0.20"
-    pair.client.ip(f"address add {backend}/32 dev lo")
-    pair.stack.callback(pair.client.ip, f"address delete {backend}/32 dev lo")
+    add_address(pair.stack, pair.client, f"{backend}/32", "lo")
     # It would otherwise answer ARP for the backend, and a pair with no gateway could pass.
     pair.client.sysctl("net.ipv4.conf.eth0.arp_ignore", 1)
     pair.stack.callback(pair.client.sysctl, "net.ipv4.conf.eth0.arp_ignore", 0)

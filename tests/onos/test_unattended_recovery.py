@@ -4,8 +4,8 @@ import os
 import signal
 from pathlib import Path
 
-from onos.rig import chain_rules
-from pawl_lab.orchestrated import HOST_PORTS, ch_rec
+from onos.rig import wait_cut_off
+from pawl_lab.orchestrated import ch_rec
 from pawl_lab.waiting import wait_for
 
 
@@ -82,9 +82,7 @@ def test_a_paused_node_is_fenced(rig, site):
     with rig.disturbing(load):
         os.kill(node, signal.SIGCONT)
         assert control.status()["epoch"] < epoch
-        port = f"in_port={HOST_PORTS + int(host.removeprefix('node'))},"
-        wait_for("its port to be cut off", lambda: port not in "".join(chain_rules(site)))
-
+        wait_cut_off(site, host)
     for pid in everything:
         os.kill(pid, signal.SIGCONT)
     wait_for("the old node to be stopped", lambda: not Path(f"/proc/{node}").exists())
