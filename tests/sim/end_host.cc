@@ -4,14 +4,7 @@ namespace pawl::sim {
 
 EndHost::EndHost(Network& network, Checker& checker, const InterfaceConfig& interface,
                  const tcp::Config& tcp, const Secret& secret)
-    : network_(network),
-      checker_(checker),
-      config_(interface),
-      secret_(secret),
-      interface_(interface, digest_),
-      stack_(tcp, secret_, interface_) {
-    network.attach(*this);
-}
+    : TcpHost(network, interface, tcp, secret), checker_(checker) {}
 
 void EndHost::listen(uint16_t port, std::function<Script()> next_script) {
     stack_.listen({config_.address.address, port});
@@ -29,7 +22,7 @@ void EndHost::nudge(size_t nth) {
 
 Time EndHost::deadline() const {
     if (!to_connect_.empty()) return {};
-    return std::min({stack_.next_deadline(), interface_.next_deadline(), alarms_.next_deadline()});
+    return std::min(TcpHost::deadline(), alarms_.next_deadline());
 }
 
 uint32_t EndHost::add_talker(const Script& script, Time now) {
@@ -38,13 +31,7 @@ uint32_t EndHost::add_talker(const Script& script, Time now) {
     return static_cast<uint32_t>(talkers_.size() - 1);
 }
 
-void EndHost::run(Time now) {
-    std::vector<Frame> output;
-    interface_.begin(now, &output);
-    stack_.begin(now);
-    for (const Arrival& arrival : std::exchange(inbox, {})) receive(arrival.frame);
-    stack_.expire();
-
+void EndHost::run_application(Time now) {
     for (const auto& [remote, script] : std::exchange(to_connect_, {})) {
         const uint32_t index = add_talker(script, now);
         talkers_[index].socket = stack_.connect(config_.owned(), remote, index);
@@ -59,23 +46,6 @@ void EndHost::run(Time now) {
         talk(event->owner, now);
     }
     for (const uint32_t index : alarms_.expire(now)) talk(index, now);
-
-    stack_.flush();
-    interface_.finish();
-    for (const Frame& frame : output) network_.send_frame(*this, frame);
-}
-
-void EndHost::receive(const Frame& frame) {
-    const ParsedFrame parsed(frame.data.bytes());
-    if (parsed.kind == ParsedFrame::Kind::arp) interface_.receive_arp(parsed.arp);
-    if (parsed.kind == ParsedFrame::Kind::tcp && config_.owns(parsed.ip.destination) &&
-        parsed.checksums_hold(frame.offload)) {
-        stack_.receive(parsed.flow(), parsed.tcp, Slice::copy_of(parsed.payload));
-    }
-    const auto error = parsed.icmp_error();
-    if (error && error->mtu && parsed.checksums_hold(frame.offload)) {
-        stack_.packet_too_big(error->flow, error->sequence, *error->mtu);
-    }
 }
 
 void EndHost::talk(uint32_t index, Time now) {
@@ -91,8 +61,8 @@ void EndHost::talk(uint32_t index, Time now) {
     const bool at_end = connection.receiver().finished() && connection.receiver().queue().empty();
     const bool all_written = talker.written == talker.script.length;
     if (all_written && (talker.script.closes_first || at_end)) connection.sender().finish();
-    if (failed || (at_end && all_written)) {
-        at_end&& all_written ? checker_.finished(talker.end) : checker_.broke(talker.end);
+    if (const bool is_complete = at_end && all_written; is_complete || failed) {
+        is_complete ? checker_.finished(talker.end) : checker_.broke(talker.end);
         stack_.release(*talker.socket);
         talker.socket.reset();
         return;
@@ -102,12 +72,8 @@ void EndHost::talk(uint32_t index, Time now) {
 }
 
 void EndHost::read(Talker& talker, tcp::Connection& connection) {
-    ByteQueue& queue = connection.receiver().queue();
-    if (queue.empty()) return;
-    std::vector<uint8_t> bytes(queue.size());
-    queue.copy_out(0, bytes);
-    queue.drop_front(bytes.size());
-    connection.receiver().consumed(stack_.context());
+    const std::vector<uint8_t> bytes = read_all(connection);
+    if (bytes.empty()) return;
     checker_.received(talker.end, bytes);
     talker.heard = true;
 }

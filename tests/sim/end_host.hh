@@ -2,9 +2,8 @@
 
 #include <functional>
 
-#include "lib/tcp/stack.hh"
 #include "tests/sim/checker.hh"
-#include "tests/sim/network.hh"
+#include "tests/sim/tcp_host.hh"
 
 namespace pawl::sim {
 
@@ -22,7 +21,7 @@ struct Script {
 };
 
 // An unreplicated client or server, which reports all that it reads to the checker.
-class EndHost final : public Machine {
+class EndHost final : public TcpHost {
   public:
     EndHost(Network& network, Checker& checker, const InterfaceConfig& interface,
             const tcp::Config& tcp, const Secret& secret);
@@ -36,10 +35,7 @@ class EndHost final : public Machine {
         nudge(nth);
     }
 
-    void run(Time now) override;
     Time deadline() const override;
-
-    const tcp::Stack& stack() const { return stack_; }
     size_t conversations() const { return talkers_.size(); }
 
   private:
@@ -53,20 +49,13 @@ class EndHost final : public Machine {
         bool heard = false;
     };
 
+    void run_application(Time now) override;
     uint32_t add_talker(const Script& script, Time now);
-    void receive(const Frame& frame);
     void talk(uint32_t index, Time now);
     void read(Talker& talker, tcp::Connection& connection);
     void write(Talker& talker, tcp::Connection& connection, Time now);
 
-    Network& network_;
     Checker& checker_;
-    InterfaceConfig config_;
-    Secret secret_;
-    Digest digest_;
-    Interface interface_;
-    tcp::Stack stack_;
-
     std::function<Script()> next_script_;
     std::vector<std::pair<Endpoint, Script>> to_connect_;
     std::vector<Talker> talkers_;

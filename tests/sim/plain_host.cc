@@ -4,13 +4,7 @@ namespace pawl::sim {
 
 PlainHost::PlainHost(Network& network, const InterfaceConfig& interface, const Secret& secret,
                      const tcp::Config& tcp)
-    : network_(network),
-      config_(interface),
-      secret_(secret),
-      interface_(interface, digest_),
-      stack_(tcp, secret_, interface_) {
-    network.attach(*this);
-}
+    : TcpHost(network, interface, tcp, secret) {}
 
 void PlainHost::echo_on(uint16_t port) {
     for (const IpAddress& address : config_.owned()) stack_.listen({address, port});
@@ -24,21 +18,10 @@ Time PlainHost::deadline() const {
     const bool has_work = std::ranges::any_of(ends, [](const End& end) {
         return !end.socket || !end.unsent.empty() || end.closing || end.aborting;
     });
-    return has_work ? Time() : std::min(stack_.next_deadline(), interface_.next_deadline());
+    return has_work ? Time() : TcpHost::deadline();
 }
 
-void PlainHost::run(Time now) {
-    std::vector<Frame> output;
-    interface_.begin(now, &output);
-    stack_.begin(now);
-    for (const Arrival& arrival : std::exchange(inbox, {})) {
-        const ParsedFrame frame(arrival.frame.data.bytes());
-        if (frame.kind == ParsedFrame::Kind::arp) interface_.receive_arp(frame.arp);
-        if (frame.kind != ParsedFrame::Kind::tcp || !config_.owns(frame.flow().local.address))
-            continue;
-        stack_.receive(frame.flow(), frame.tcp, Slice::copy_of(frame.payload));
-    }
-    stack_.expire();
+void PlainHost::run_application(Time /*now*/) {
     while (const auto event = stack_.next_event()) {
         if (event->owner != tcp::Stack::nobody) continue;
         stack_.adopt(event->id, 0);
@@ -46,9 +29,6 @@ void PlainHost::run(Time now) {
         ends.push_back({.remote = remote, .echoes = true, .socket = event->id});
     }
     for (End& end : ends) serve(end);
-    stack_.flush();
-    interface_.finish();
-    for (const Frame& frame : output) network_.send_frame(*this, frame);
 }
 
 void PlainHost::serve(End& end) {
@@ -57,11 +37,8 @@ void PlainHost::serve(End& end) {
     }
     if (!end.socket) throw std::logic_error("a plain host cannot connect");
     tcp::Connection& connection = stack_.touch(*end.socket);
-    ByteQueue& input = connection.receiver().queue();
-    if (std::vector<uint8_t> bytes(input.size()); end.reads && !bytes.empty()) {
-        input.copy_out(0, bytes);
-        input.drop_front(bytes.size());
-        connection.receiver().consumed(stack_.context());
+    if (end.reads) {
+        const std::vector<uint8_t> bytes = read_all(connection);
         end.received.append(bytes.begin(), bytes.end());
         if (end.echoes) end.unsent.append(bytes.begin(), bytes.end());
     }

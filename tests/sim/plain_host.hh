@@ -2,13 +2,12 @@
 
 #include <deque>
 
-#include "lib/tcp/stack.hh"
-#include "tests/sim/network.hh"
+#include "tests/sim/tcp_host.hh"
 
 namespace pawl::sim {
 
 // An unreplicated host whose every byte a test chooses, for protocols that a Script cannot speak.
-class PlainHost final : public Machine {
+class PlainHost final : public TcpHost {
   public:
     // A test changes the first four, and the host acts on that when it next runs.
     struct End {
@@ -32,21 +31,13 @@ class PlainHost final : public Machine {
     void echo_on(uint16_t port);
     End& connect(const Endpoint& remote, std::string first = {});
 
-    void run(Time now) override;
     Time deadline() const override;
-    const tcp::Stack& stack() const { return stack_; }
 
     std::deque<End> ends;
 
   private:
+    void run_application(Time now) override;
     void serve(End& end);
-
-    Network& network_;
-    InterfaceConfig config_;
-    Secret secret_;
-    Digest digest_;
-    Interface interface_;
-    tcp::Stack stack_;
 };
 
 }  // namespace pawl::sim
