@@ -1,10 +1,8 @@
 // FT-TCP's log: its entries, their store, and a backup that replays an edited log and goes live.
 
-#include "lib/fttcp/lane.hh"
 #include "lib/fttcp/ledger.hh"
 #include "tests/fuzz/meddler.hh"
-#include "tests/sim/fttcp_server.hh"
-#include "tests/sim/world.hh"
+#include "tests/sim/fttcp_wrapping.hh"
 
 namespace pawl::fuzz {
 namespace {
@@ -60,22 +58,10 @@ void run_pair(Input& input) {
                                    .acks = static_cast<fttcp::AckStrategy>(bits / 2 % 3)};
     sim::World world;
     const sim::FakeServer::Answer answer{&world.checker, world.checker.open(3000), 3000};
-    const auto answer_for = [&](const Flow&, uint64_t) { return answer; };
-    std::array<fttcp::Lane*, 2> lanes{};
-    for (size_t index = 0; index < lanes.size(); ++index) {
-        auto server = std::make_shared<sim::FakeServer>(
-            world.network, world.random,
-            sim::FakeServer::Setup{.address = sim::service, .answer_for = answer_for});
-        server->wake_node = [&lanes, index] { lanes[index]->mark_changed(); };
-        world.nodes[index].shard.services.clear();
-        world.nodes[index].config.make_lane = [&, index,
-                                               server](const hatcp::LaneSetting& setting) {
-            auto lane = std::make_unique<fttcp::Lane>(setting, settings, server,
-                                                      std::make_unique<sim::MemoryDisk>());
-            lanes[index] = lane.get();
-            return lane;
-        };
-    }
+    const sim::FakeServer::Setup server{
+        .address = sim::service, .answer_for = [&](const Flow&, uint64_t) { return answer; }};
+    sim::Wrapping primary(world, world.a, settings, server);
+    sim::Wrapping backup(world, world.b, settings, server);
     Meddler meddler(world.network, Edits(input, Meddler::all_kinds), {&world.a, &world.b});
     meddler.know({world.witness.key, hatcp::group_label(world.a.shard.interface, 0)});
     world.a.power_on();
@@ -87,7 +73,7 @@ void run_pair(Input& input) {
     }
     world.a.power_off();
     meddler.run_for(300ms);
-    require(meddler.has_meddled() || lanes[1]->report().state == fttcp::State::live,
+    require(meddler.has_meddled() || backup.lane->report().state == fttcp::State::live,
             "left alone, the backup goes live");
 }
 

@@ -1,9 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "lib/fttcp/lane.hh"
+#include "tests/sim/draws.hh"
 #include "tests/sim/environment.hh"
-#include "tests/sim/fttcp_server.hh"
-#include "tests/sim/world.hh"
+#include "tests/sim/fttcp_wrapping.hh"
 
 namespace pawl::sim {
 namespace {
@@ -36,25 +35,13 @@ class Pair : public World {
             return answer_for(flow, key);
         };
         for (NodeHost& host : nodes) {
-            Wrapped& wrapped = wrapped_[&host];
-            wrapped.server = std::make_shared<FakeServer>(network, random, setup.server);
-            wrapped.server->wake_node = [&wrapped] { wrapped.lane->mark_changed(); };
-            host.shard.services.clear();
-            host.config.make_lane = [&wrapped,
-                                     settings = setup.settings](const hatcp::LaneSetting& setting) {
-                auto disk = std::make_unique<MemoryDisk>();
-                wrapped.disk = disk.get();
-                auto lane = std::make_unique<fttcp::Lane>(setting, settings, wrapped.server,
-                                                          std::move(disk));
-                wrapped.lane = lane.get();
-                return lane;
-            };
+            wrappings_.try_emplace(&host, *this, host, setup.settings, setup.server);
         }
     }
 
-    FakeServer& server_of(NodeHost& host) { return *wrapped_[&host].server; }
-    MemoryDisk& disk_of(NodeHost& host) { return *wrapped_[&host].disk; }
-    fttcp::Report report_of(NodeHost& host) { return wrapped_[&host].lane->report(); }
+    FakeServer& server_of(NodeHost& host) { return *wrappings_.at(&host).server; }
+    MemoryDisk& disk_of(NodeHost& host) { return *wrappings_.at(&host).disk; }
+    fttcp::Report report_of(NodeHost& host) { return wrappings_.at(&host).lane->report(); }
     bool is_live() {
         return primary().is(Role::primary) && report_of(primary()).state == fttcp::State::live;
     }
@@ -90,12 +77,6 @@ class Pair : public World {
     EndHost rude;
 
   private:
-    struct Wrapped {
-        std::shared_ptr<FakeServer> server;
-        fttcp::Lane* lane = nullptr;
-        MemoryDisk* disk = nullptr;
-    };
-
     FakeServer::Answer answer_for(const Flow& flow, uint64_t key) {
         FakeServer::Answer& answer = answers_[key];
         if (answer.checker != nullptr) return answer;
@@ -116,7 +97,7 @@ class Pair : public World {
         return closed >= client.conversations() && client.deadline() > network.now() + 2s;
     }
 
-    std::map<const NodeHost*, Wrapped> wrapped_;
+    std::map<const NodeHost*, Wrapping> wrappings_;
     std::map<uint64_t, FakeServer::Answer> answers_;
     std::map<Checker::End, uint64_t> unclaimed_;
 };
@@ -144,12 +125,6 @@ PairSetup draw_setup(uint64_t seed, bool output_commit) {
     setup.server.replay_pause = random.pick<Duration>({0us, 0us, 100us, 2ms});
     setup.server.device_loss_percent = random.pick({0, 0, 0, 1});
     return setup;
-}
-
-LinkQuality draw_link(Random& random, Duration slowest) {
-    const Duration delay = random.between(10us, slowest);
-    return {delay, random.pick({0us, 0us, delay / 2}), random.pick({0U, 0U, 1U, 2U, 5U}),
-            random.pick({0U, 0U, 2U}), random.pick({0U, 0U, 1U})};
 }
 
 class Schedule {
@@ -182,19 +157,10 @@ class Schedule {
     std::set<std::string> live_faults;  // Those that hit streams in progress.
 
   private:
-    Script draw_script() {
-        const uint64_t length =
-            random_.between(Checker::min_length, random_.pick({100, 5000, 200'000}));
-        return {.length = length,
-                .largest_write = 1 + length / random_.pick({1, 5, 40}),
-                .write_pause = random_.between(0us, random_.pick<Duration>({0us, 5ms, 50ms})),
-                .read_delay = random_.percent(20) ? random_.between(0us, 1500ms) : 0us,
-                .nagle = random_.percent(30)};
-    }
-
     void open_connections() {
         for (uint64_t left = random_.between(1, 4); left > 0; --left) {
-            Script script = left == 1 && random_.percent(40) ? slow_script : draw_script();
+            Script script =
+                left == 1 && random_.percent(40) ? slow_script : draw_script(random_, 200'000);
             script.closes_first = !setup_.server.closes_first || random_.percent(50);
             script.aborts = random_.percent(20);
             (script.aborts ? pair_.rude : pair_.client).connect(service, script);

@@ -15,13 +15,18 @@ void print_segment(Time now, const Frame& frame) {
     for (unsigned bit = 0; bit < 5; ++bit) {
         if ((sent.tcp.flags >> bit & 1) != 0) flags += "FSRP."[bit];
     }
-    fmt::print("{:>10} us  {} > {} [{}] seq {} ack {} win {} length {}\n",
-               now.time_since_epoch().count(), sent.flow().remote.to_string(),
-               sent.flow().local.to_string(), flags, sent.tcp.sequence.value(),
-               sent.tcp.acknowledgment.value(), sent.tcp.window, sent.payload.size());
+    const std::string line =
+        fmt::format("{} > {} [{}] seq {} ack {} win {} length {}", sent.flow().remote.to_string(),
+                    sent.flow().local.to_string(), flags, sent.tcp.sequence.value(),
+                    sent.tcp.acknowledgment.value(), sent.tcp.window, sent.payload.size());
+    fmt::print("{}", stamped(now, line));
 }
 
 }  // namespace
+
+std::string stamped(Time now, std::string_view event) {
+    return fmt::format("{:>10} us  {}\n", now.time_since_epoch().count(), event);
+}
 
 void Network::send_frame(Machine& from, const Frame& frame) {
     if (trace) print_segment(now_, frame);

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <map>
 #include <set>
+#include <string>
 #include <vector>
 
 #include "lib/channel/roster.hh"
@@ -12,6 +13,9 @@
 namespace pawl::sim {
 
 using channel::Link;
+
+// A line of a journal or a trace.
+std::string stamped(Time now, std::string_view event);
 
 struct LinkQuality {
     Duration delay = 50us;

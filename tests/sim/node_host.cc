@@ -122,8 +122,7 @@ void NodeHost::send_sync(unsigned lane, const Endpoint& to, Bytes datagrams, siz
 }
 
 void NodeHost::log(std::string_view message) {
-    journal_ += fmt::format("{:>10} us  {}: {}\n", network_.now().time_since_epoch().count(), name_,
-                            message);
+    journal_ += stamped(network_.now(), fmt::format("{}: {}", name_, message));
 }
 
 }  // namespace pawl::sim

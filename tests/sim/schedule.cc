@@ -1,5 +1,6 @@
 #include "tests/sim/schedule.hh"
 
+#include "tests/sim/draws.hh"
 #include "tests/sim/faults.hh"
 
 namespace pawl::sim {
@@ -44,23 +45,9 @@ Setup draw_setup(uint64_t seed, Weather weather, Flaw flaw, Offloading offloadin
     return setup;
 }
 
-LinkQuality draw_link(Random& random, Duration slowest) {
-    const Duration delay = random.between(10us, slowest);
-    return {delay, random.pick({0us, 0us, delay / 2}), random.pick({0U, 0U, 1U, 2U, 5U}),
-            random.pick({0U, 0U, 2U}), random.pick({0U, 0U, 1U})};
-}
-
+constexpr uint64_t longest_stream = 300'000;
 // It outlasts most faults.
 constexpr Script slow_script = {.length = 4000, .largest_write = 50, .write_pause = 40ms};
-
-Script draw_script(Random& random) {
-    const uint64_t length = random.between(Checker::min_length, random.pick({100, 5000, 300'000}));
-    return {.length = length,
-            .largest_write = 1 + length / random.pick({1, 5, 40}),
-            .write_pause = random.between(0us, random.pick<Duration>({0us, 5ms, 50ms})),
-            .read_delay = random.percent(20) ? random.between(0us, 1500ms) : 0us,
-            .nagle = random.percent(30)};
-}
 
 class Schedule {
   public:
@@ -70,7 +57,6 @@ class Schedule {
     ScheduleResult run() {
         result_.problem = play();
         result_.journal = std::move(world_.journal);
-        result_.bytes = world_.checker.bytes_checked();
         if (!world_.primary().running()) return result_;
         world_.primary().node().each_shard([&](const hatcp::Shard& shard) {
             add_counters(result_.offloaded, shard.accelerator().counters());
@@ -137,7 +123,7 @@ class Schedule {
         client_may_wait_ = world_.a.shard.tcp.max_half_open != 0 &&
                            !world_.a.shard.services[0].offloads.handshake && random_.percent(30);
         world_.server.listen(backend.port, [this, server_closes_first] {
-            Script script = draw_script(random_);
+            Script script = draw_script(random_, longest_stream);
             script.answers = !client_may_wait_ && random_.percent(50);
             script.closes_first = server_closes_first;
             return script;
@@ -146,7 +132,8 @@ class Schedule {
 
     void open_connections() {
         for (uint64_t left = random_.between(1, 4); left > 0; --left) {
-            Script script = left == 1 && random_.percent(60) ? slow_script : draw_script(random_);
+            Script script = left == 1 && random_.percent(60) ? slow_script
+                                                             : draw_script(random_, longest_stream);
             script.answers = client_may_wait_ && random_.percent(50);
             script.closes_first = client_closes_first_;
             world_.client.connect(service, script);

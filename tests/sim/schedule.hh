@@ -27,7 +27,6 @@ struct ScheduleResult {
     std::string problem;  // Empty if the promise held and the group healed.
     std::string journal;
     std::map<std::string, unsigned> live_faults;  // By name, those that hit streams in progress.
-    uint64_t bytes = 0;
     acceltcp::Counters offloaded;
 };
 

@@ -96,8 +96,7 @@ void Box::send_sync(const Endpoint& to, Bytes datagram, size_t /*datagram_size*/
 
 void Box::log(std::string_view message) {
     if (!network_.trace) return;
-    fmt::print("{:>10} us  {}: {}\n", network_.now().time_since_epoch().count(),
-               address_.to_string(), message);
+    fmt::print("{}", stamped(network_.now(), fmt::format("{}: {}", address_.to_string(), message)));
 }
 
 BalancerBox::BalancerBox(Network& network, const trods::Settings& settings, const trods::Pool& pool)

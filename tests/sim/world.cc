@@ -1,7 +1,5 @@
 #include "tests/sim/world.hh"
 
-#include <fmt/core.h>
-
 #include "lib/hatcp/proxy.hh"
 
 namespace pawl::sim {
@@ -109,7 +107,7 @@ NodeHost& World::primary() {
 }
 
 void World::note(std::string_view event) {
-    journal += fmt::format("{:>10} us  {}\n", network.now().time_since_epoch().count(), event);
+    journal += stamped(network.now(), event);
 }
 
 }  // namespace pawl::sim

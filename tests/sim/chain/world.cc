@@ -88,7 +88,7 @@ bool World::run_until(const std::function<bool()>& condition, Duration limit) {
 }
 
 void World::note(std::string_view line) {
-    journal += fmt::format("{:>10} us  {}\n", now_.time_since_epoch().count(), line);
+    journal += stamped(now_, line);
 }
 
 // Lands one frame or runs one host. False if nothing is due by `limit`.
