@@ -17,7 +17,8 @@ namespace {
 
 std::string mutated(const Seeds& seeds, sim::Random& random) {
     const auto any_seed = [&] { return seeds[random.next() % seeds.size()]; };
-    std::string input = any_seed() + (random.percent(20) ? any_seed() : "\1");
+    const std::string ending = random.percent(20) ? any_seed() : "\1";
+    std::string input = any_seed() + ending;
     for (int left = random.pick({1, 2, 4}); left > 0 && !input.empty(); --left) {
         const size_t at = random.next() % input.size();
         const auto byte =

@@ -294,11 +294,12 @@ TEST_F(ClusterOfTwo, RebalancesHalfOfSixtyFourBusyConnectionsOnAPlainSwitch) {
 // Migrations among up to six nodes, with a crash or a pause in the middle of some.
 std::string run_cluster_schedule(uint64_t seed, std::string& journal, uint64_t& moved) {
     Random draw(~seed);
+    const bool bonded = draw.percent(70);
     ClusterWorld world({.seed = seed,
                         .client = {.timestamps = draw.percent(80)},
                         .nodes = draw.pick({2U, 3U, 3U, 4U, 6U}),
                         .witness = draw.percent(30)},
-                       draw.percent(70));
+                       bonded);
     const auto any_member = [&]() -> ClusterHost& {
         return world.members[draw.next() % world.members.size()];
     };
@@ -311,7 +312,9 @@ std::string run_cluster_schedule(uint64_t seed, std::string& journal, uint64_t& 
             open_streams(world, 4, {.length = 2000, .largest_write = 50, .write_pause = 50ms});
             open_streams(world, 2, {.length = 200'000, .largest_write = 5000, .write_pause = 2ms});
             for (uint64_t moves = draw.between(1, 6); moves > 0; --moves) {
-                world.migrate(any_member(), any_member(), draw.between(1, 6));
+                const uint64_t count = draw.between(1, 6);
+                ClusterHost& to = any_member();
+                world.migrate(any_member(), to, count);
                 world.run_for(draw.between(0us, draw.pick<Duration>({500us, 5ms})));
             }
             ClusterHost& victim = any_member();

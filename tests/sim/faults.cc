@@ -162,7 +162,8 @@ void Faults::upgrade() {
     }
     world_.run_for(random_.between(0us, 10 * world_.network.sync.delay));
     // Much longer, and a node that is left empty would start to serve.
-    pause(*random_.pick({&old, &heir}), random_.between(0us, 400ms));
+    const Duration duration = random_.between(0us, 400ms);
+    pause(*random_.pick({&old, &heir}), duration);
     world_.run_for(1500ms);
     world_.ever_stateless = false;  // A node that has yet to lead from a snapshot is only joining.
     const uint32_t behaviour = world_.primary().config.behaviour;

@@ -8,7 +8,8 @@
 namespace pawl::sim {
 
 // The standard fixes this engine's output but not its distributions', so those are left unused:
-// a seed must replay on any machine.
+// a seed must replay on any machine. For the same reason no two arguments of one call may draw,
+// since compilers evaluate them in different orders.
 class Random {
   public:
     explicit Random(uint64_t seed) : engine_(seed) {}
