@@ -1,4 +1,3 @@
-#include "lib/l7/first_request.hh"
 #include "tests/sim/offload_fixture.hh"
 
 namespace pawl::sim {
@@ -54,7 +53,7 @@ TEST(SpliceMixes, AWindowThatWouldRoundToZeroIsDeclined) {
     EXPECT_EQ(accelerator_of(world).counters().splices_declined, 1U);
 }
 
-// Sends the backend a header of its own, and keeps the last report.
+// Splices each client to the backend at once, and keeps the reports.
 class Reporter final : public hatcp::Function {
   public:
     static hatcp::Service service(Duration idle_timeout = {}) {
@@ -341,25 +340,6 @@ TEST_F(Splices, APrimaryThatWakesAfterATakeoverForwardsNothing) {
     EXPECT_EQ(old.counters().segments_forwarded, forwarded);
     EXPECT_EQ(world.address_owner(), &b);
     EXPECT_EQ(world.finish(), "");
-}
-
-TEST(FirstRequest, ItsKeyIsTheSameHoweverMuchFollows) {
-    using l7::FirstRequestProxy;
-    const std::vector<std::array<std::string, 2>> requests = {
-        {"GET /a/b?c HTTP/1.1\r\n", "/a/b?c"},
-        {"get user:7\r\n", "user:7"},
-        {"PING\n", ""},
-        {"*1\r\n", ""},
-        {"*3\r\n$3\r\nSET\r\n$4\r\nk\r\ny\r\n", "k\r\ny"},
-    };
-    for (const auto& [request, key] : requests) {
-        for (size_t size = 0; size < request.size(); ++size) {
-            EXPECT_EQ(FirstRequestProxy::key_of(request.substr(0, size)), std::nullopt) << request;
-        }
-        EXPECT_EQ(FirstRequestProxy::key_of(request), key);
-        EXPECT_EQ(FirstRequestProxy::key_of(request + "more words\r\n"), key);
-    }
-    EXPECT_EQ(FirstRequestProxy::key_of("*2\r\n$18446744073709551615\r\nx\r\n"), std::nullopt);
 }
 
 }  // namespace

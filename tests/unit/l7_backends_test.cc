@@ -5,6 +5,7 @@
 #include <set>
 
 #include "lib/l7/client_hello.hh"
+#include "lib/l7/first_request.hh"
 #include "lib/l7/report.hh"
 #include "lib/l7/upstream.hh"
 #include "tests/unit/l7_fixture.hh"
@@ -145,6 +146,24 @@ TEST(L7Methods, HashingMovesOnlyTheKeysOfABackendThatLeaves) {
             EXPECT_EQ(port_for(key) == before[key], before[key] != before[0]) << key;
         }
     }
+}
+
+TEST(FirstRequest, ItsKeyIsTheSameHoweverMuchFollows) {
+    const std::vector<std::array<std::string, 2>> requests = {
+        {"GET /a/b?c HTTP/1.1\r\n", "/a/b?c"},
+        {"get user:7\r\n", "user:7"},
+        {"PING\n", ""},
+        {"*1\r\n", ""},
+        {"*3\r\n$3\r\nSET\r\n$4\r\nk\r\ny\r\n", "k\r\ny"},
+    };
+    for (const auto& [text, key] : requests) {
+        for (size_t size = 0; size < text.size(); ++size) {
+            EXPECT_EQ(FirstRequestProxy::key_of(text.substr(0, size)), std::nullopt) << text;
+        }
+        EXPECT_EQ(FirstRequestProxy::key_of(text), key);
+        EXPECT_EQ(FirstRequestProxy::key_of(text + "more words\r\n"), key);
+    }
+    EXPECT_EQ(FirstRequestProxy::key_of("*2\r\n$18446744073709551615\r\nx\r\n"), std::nullopt);
 }
 
 TEST(L7Retries, AnyRequestGoesOnToTheNextBackendWhenAConnectFails) {

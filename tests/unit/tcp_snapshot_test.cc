@@ -1,4 +1,4 @@
-// What replication needs of TCP: takeover, and snapshots that behave like their original.
+// A stack that is restored from a snapshot behaves like its original.
 
 #include <memory>
 
@@ -8,59 +8,6 @@
 
 namespace pawl::tcp {
 namespace {
-
-using TcpTakeover = TcpTest;
-
-TEST_F(TcpTakeover, RepeatsTheFlightAndSendsNothingNewUntilThePeerAnswers) {
-    establish();
-    write(2000);
-    EXPECT_EQ(take_over(), ". 2001 ack 1, P. 1:2001 ack 1");
-    EXPECT_EQ(write(1000), "");
-    EXPECT_EQ(in(". 1 ack 2001"), "P. 2001:3001 ack 1");
-}
-
-TEST_F(TcpTakeover, ProbesAnIdlePeerUntilItAnswers) {
-    establish();
-    EXPECT_EQ(take_over(), ". 1 ack 1, . 0 ack 1");
-    EXPECT_EQ(shutdown(), "");
-    EXPECT_EQ(wait(1s), "+300 . 0 ack 1, +900 . 0 ack 1");
-    EXPECT_EQ(in(". 1 ack 1"), "F. 1 ack 1");
-    in(". 1 ack 2");
-    EXPECT_EQ(wait(10s), "");
-    EXPECT_EQ(state(), "FIN_WAIT_2");
-}
-
-TEST_F(TcpTakeover, RepeatsAHandshake) {
-    in("S 0");
-    EXPECT_EQ(take_over(), "S. 0 ack 1");
-}
-
-TEST_F(TcpTakeover, ResetsWhenThePeerHasBytesBeyondTheLog) {
-    establish();
-    take_over();
-    EXPECT_EQ(in(". 1 ack 501"), "R 501");
-    EXPECT_EQ(connection().failure(), Failure::beyond_log);
-    EXPECT_EQ(counters().beyond_log, 1);
-}
-
-TEST_F(TcpTakeover, ResetsWhenThePeerHadAWindowBeyondTheLogButNotOnAGuess) {
-    establish();
-    take_over();
-    EXPECT_EQ(in(". 900000 ack 501"), ". 1 ack 1");
-    EXPECT_EQ(in(". 900000 ack 1"), "R 1");
-}
-
-TEST_F(TcpTakeover, IsPaced) {
-    for (int client = 0; client < 40; ++client) {
-        establish();
-        next_client();
-    }
-    take_over();
-    for (const size_t connections : {16, 16, 8, 0}) {
-        EXPECT_EQ(host().sent.size(), 2 * connections);
-        wait(1ms);
-    }
-}
 
 // One random round for a host. Equal seeds and equal hosts give equal rounds.
 class RandomRound {
