@@ -4,6 +4,7 @@
 #include "tests/sim/cluster_world.hh"
 #include "tests/sim/group_fixture.hh"
 #include "tests/sim/plain_host.hh"
+#include "tests/unit/notation.hh"
 
 namespace pawl::sim {
 namespace {
@@ -11,10 +12,6 @@ namespace {
 using namespace std::string_literals;
 using socks::Names;
 using End = PlainHost::End;
-
-IpAddress ip(std::string_view text) {
-    return IpAddress::parse(text).value_or(IpAddress());
-}
 
 const IpAddress echo_v4 = ip("10.0.0.40");
 const IpAddress echo_v6 = ip("fd00::40");

@@ -1,8 +1,7 @@
 #include <gtest/gtest.h>
 
-#include <fmt/format.h>
-
 #include "lib/ftc/control_link.hh"
+#include "tests/unit/notation.hh"
 
 namespace pawl::ftc::control {
 namespace {
@@ -151,7 +150,6 @@ TEST(ControlLinkExample, MatchesTheManual) {
     own.nonce.fill(0x33);
     Link client(shared, theirs, own, Role::client);
     Link node(shared, theirs, own, Role::node);
-    const auto hex = [](const Frame& frame) { return fmt::format("{:02x}", fmt::join(frame, "")); };
     EXPECT_EQ(hex(seal(client, "hello chain")),
               "0000000b68656c6c6f20636861696e"
               "ee39ed888bd4d87b67b593e24009a1f66cfdc7916e94c5257e876135820c530f");

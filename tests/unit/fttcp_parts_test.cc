@@ -1,10 +1,10 @@
 #include <gtest/gtest.h>
-#include <sodium.h>
 
 #include "lib/fttcp/outstream.hh"
 #include "lib/fttcp/store.hh"
 #include "lib/tcp/instream.hh"
 #include "tests/sim/fttcp_server.hh"
+#include "tests/unit/notation.hh"
 
 namespace pawl::fttcp {
 namespace {
@@ -228,11 +228,6 @@ constexpr std::string_view entry_1 =
     "000000ffff0a00000a9c40000003e8000007d005b40578010709010100000bb80000000000000004000000000000ff"
     "ff000000000000000600000000000000020000721000000fa0010100000000000100000006e2e19bb35d2a8fee0000"
     "000100000001000000000000000300000002000000000000000100000000000000020000000563616c6c73";
-
-std::string hex(Bytes bytes) {
-    std::string text(2 * bytes.size() + 1, '\0');
-    return sodium_bin2hex(text.data(), text.size(), bytes.data(), bytes.size());
-}
 
 Entry sample_entry() {
     const Flow flow{{IpAddress::v4(0x0a000064), 80}, {IpAddress::v4(0x0a00000a), 40000}};

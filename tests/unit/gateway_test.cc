@@ -7,6 +7,7 @@
 
 #include "lib/net/packet.hh"
 #include "lib/net/stations.hh"
+#include "tests/unit/notation.hh"
 
 namespace pawl {
 namespace {
@@ -16,10 +17,6 @@ using Arrival = Gateway::Arrival;
 
 constexpr MacAddress own_mac = {2, 0, 0, 0, 0, 1};
 constexpr MacAddress host_mac = {2, 0, 0, 0, 0, 10};
-
-IpAddress ip(std::string_view text) {
-    return IpAddress::parse(text).value();
-}
 
 Prefix prefix(std::string_view text) {
     return Prefix::parse(text).value();

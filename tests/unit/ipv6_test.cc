@@ -5,6 +5,7 @@
 #include "lib/net/discovery.hh"
 #include "lib/net/link_adapter.hh"
 #include "lib/net/multicast_listener.hh"
+#include "tests/unit/notation.hh"
 
 namespace pawl {
 namespace {
@@ -17,10 +18,6 @@ constexpr size_t ip_at = EthernetHeader::size;
 constexpr size_t message_at = ip_at + Ipv6Header::size;
 constexpr MacAddress own_mac = {2, 0, 0, 0, 0, 1};
 constexpr MacAddress their_mac = {2, 0, 0, 0, 0, 2};
-
-IpAddress ip(std::string_view text) {
-    return IpAddress::parse(text).value();
-}
 
 Raw raw(Bytes bytes) {
     return {bytes.begin(), bytes.end()};

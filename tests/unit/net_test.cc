@@ -3,13 +3,10 @@
 #include "lib/hatcp/admission.hh"
 #include "lib/net/flow_table.hh"
 #include "tests/sim/random.hh"
+#include "tests/unit/notation.hh"
 
 namespace pawl {
 namespace {
-
-IpAddress ip(std::string_view text) {
-    return IpAddress::parse(text).value();
-}
 
 TEST(Address, HoldsBothFamilies) {
     for (const char* text : {"10.0.0.1:80", "[2001:db8::1]:65535"}) {

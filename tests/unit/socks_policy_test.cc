@@ -4,13 +4,10 @@
 #include "lib/socks/guard.hh"
 #include "lib/socks/rules.hh"
 #include "lib/socks/users.hh"
+#include "tests/unit/notation.hh"
 
 namespace pawl::socks {
 namespace {
-
-IpAddress ip(std::string_view text) {
-    return IpAddress::parse(text).value_or(IpAddress());
-}
 
 template <class Parsed>
 std::string complaint_about(std::string_view text) {

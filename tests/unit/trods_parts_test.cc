@@ -9,6 +9,7 @@
 #include "lib/trods/memcached.hh"
 #include "lib/trods/message.hh"
 #include "lib/trods/pool.hh"
+#include "tests/unit/notation.hh"
 
 namespace pawl::trods {
 namespace {
@@ -340,7 +341,7 @@ Message sample_message() {
 std::string hex_of(const Message& message) {
     Writer out;
     out(message);
-    return fmt::format("{:02x}", fmt::join(out.bytes(), ""));
+    return hex(out.bytes());
 }
 
 // Servers of two releases share a pool during an upgrade.

@@ -7,6 +7,7 @@
 #include "lib/hatcp/witness.hh"
 #include "lib/hatcp/witness_client.hh"
 #include "tests/sim/world.hh"
+#include "tests/unit/notation.hh"
 
 // A sample of each version of what nodes send and the witness stores. If the writer no longer gives
 // a sample, raise that format's version, keep the old sample, and add a new one.
@@ -50,11 +51,6 @@ const channel::SharedKey key = {1, 2, 3};
 const channel::Identity first{key, sim::service.address.bytes(), 0x1111};
 const channel::Identity second{key, sim::service.address.bytes(), 0x2222};
 const View view{7, 3, 2, first.self, {second.self}, 1};
-
-std::string hex(Bytes bytes) {
-    std::string text(2 * bytes.size() + 1, '\0');
-    return sodium_bin2hex(text.data(), text.size(), bytes.data(), bytes.size());
-}
 
 Slice unhex(std::string_view text) {
     Slice bytes = Slice::allocate(text.size() / 2);
