@@ -166,9 +166,8 @@ void FTCNode::admit(Side side, PacketList& packets) {
         if (!worker.admit(side, is_bare ? pawl::Bytes() : bytes_of(packet), now)) {
             return std::optional<Ticket>();
         }
-        const auto view = pawl::IpView::parse(ip);
         return std::optional(Ticket{side == Side::inside ? Direction::forward : Direction::reply,
-                                    static_cast<uint16_t>(view ? view->symmetric_hash() : 0)});
+                                    pawl::ftc::lane_of_packet(ip)});
     });
 }
 

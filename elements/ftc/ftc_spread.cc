@@ -8,7 +8,7 @@
 #include <mutex>
 
 #include "elements/common/ip_anno.hh"
-#include "lib/net/wire.hh"
+#include "lib/ftc/frame.hh"
 
 CLICK_DECLS
 
@@ -16,21 +16,11 @@ namespace {
 
 // A thread passes on this many packets, and then lets its timers and devices have a turn.
 constexpr size_t packets_per_turn = 64;
-constexpr size_t ring_hash_at = 16;
 
-uint16_t flow_hash(const Packet* packet) {
-    using pawl::EthernetHeader;
-    pawl::Bytes ip = ip_bytes(packet);
-    if (ip.empty()) {
-        const pawl::Bytes frame(packet->data(), packet->length());
-        if (frame.size() < ring_hash_at + sizeof(uint16_t)) return 0;
-        if (EthernetHeader::Type{pawl::load<uint16_t>(frame, 12)} == EthernetHeader::Type::ring) {
-            return pawl::load<uint16_t>(frame, ring_hash_at);
-        }
-        ip = frame.subspan(pawl::ip_offset_in_frame(frame).value_or(frame.size()));
-    }
-    const auto view = pawl::IpView::parse(ip);
-    return view ? view->symmetric_hash() >> 16 : 0;
+uint16_t lane_of(const Packet* packet) {
+    const pawl::Bytes ip = ip_bytes(packet);
+    return ip.empty() ? pawl::ftc::lane_of_frame({packet->data(), packet->length()})
+                      : pawl::ftc::lane_of_packet(ip);
 }
 
 }  // namespace
@@ -73,7 +63,7 @@ void FTCSpread::push_packets(int, PacketList& packets) {
     const size_t here = click_current_cpu_id();
     PacketList own;
     while (Packet* packet = packets.pop_front()) {
-        const size_t thread = flow_hash(packet) % lanes_.size();
+        const size_t thread = lane_of(packet) % lanes_.size();
         (thread == here ? own : shares[thread]).append(packet);
     }
     for (size_t thread = 0; thread < lanes_.size(); ++thread) {

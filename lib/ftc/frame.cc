@@ -32,11 +32,15 @@ MacAddress mac_at(Bytes frame, size_t at) {
     return mac;
 }
 
+bool has_ring_type(Bytes frame) {
+    return EthernetHeader::Type{load<uint16_t>(frame, type_at)} == EthernetHeader::Type::ring;
+}
+
 }  // namespace
 
 bool RingFrame::is_for(const MacAddress& node, Bytes frame) {
     return frame.size() >= EthernetHeader::size && mac_at(frame, destination_at) == node &&
-           EthernetHeader::Type{load<uint16_t>(frame, type_at)} == EthernetHeader::Type::ring;
+           has_ring_type(frame);
 }
 
 std::optional<RingFrame> RingFrame::parse(Bytes frame, uint64_t seed) {
@@ -84,6 +88,18 @@ void RingFrame::seal(MutableBytes frame, const Stamps& needs, size_t groups, uin
 bool looks_like_ring_frame(Bytes frame) {
     const auto content = frame_content(frame);
     return content && content->type == EthernetHeader::Type::ring;
+}
+
+uint16_t lane_of_packet(Bytes ip) {
+    const auto view = IpView::parse(ip);
+    return view ? view->symmetric_hash() >> 16 : 0;
+}
+
+uint16_t lane_of_frame(Bytes frame) {
+    if (frame.size() < lane_at + sizeof(uint16_t)) return 0;
+    if (has_ring_type(frame)) return load<uint16_t>(frame, lane_at);
+    const auto offset = ip_offset_in_frame(frame);
+    return offset ? lane_of_packet(frame.subspan(*offset)) : 0;
 }
 
 }  // namespace pawl::ftc

@@ -70,4 +70,9 @@ static_assert(RingFrame::header_size - EthernetHeader::size + RingFrame::link_he
 // Whether an Ethernet frame claims to be one, under any VLAN tags.
 bool looks_like_ring_frame(Bytes frame);
 
+// The same for both directions of an IP packet's flow. Zero if it is malformed.
+uint16_t lane_of_packet(Bytes ip);
+// That of the IP packet in an Ethernet frame, or the one that a ring frame claims. Otherwise zero.
+uint16_t lane_of_frame(Bytes frame);
+
 }  // namespace pawl::ftc
