@@ -147,10 +147,7 @@ void FTCGateway::add_handlers() {
         },
         0);
     add_read_handler("counters", read_counters, 0);
-    int index = 0;
-    for (const auto& metric : metrics()) {
-        add_read_handler(click_string(metric.name), read_counter, index++);
-    }
+    add_value_handlers<&FTCGateway::metrics>(this);
     add_metrics_handlers(this);
 }
 
@@ -317,11 +314,6 @@ pawl::Metrics FTCGateway::metrics() {
             {"conflicts", stations_ ? stations_->conflicts() : routed.conflicts},
             {"stations", stations_ ? stations_->size() : 0},
             {"station_overflows", stations_ ? stations_->overflows() : 0}};
-}
-
-String FTCGateway::read_counter(Element* element, void* index) {
-    return String(
-        static_cast<FTCGateway*>(element)->metrics()[reinterpret_cast<uintptr_t>(index)].value);
 }
 
 String FTCGateway::read_counters(Element* element, void*) {

@@ -147,7 +147,6 @@ class FTCGateway final : public PawlElement, public EtherAddressOwner, public Me
     void bridge_out(PacketList& packets, PacketList& to_link);
 
     pawl::Metrics metrics();
-    static String read_counter(Element* element, void* index);
     static String read_counters(Element* element, void*);
 
     FTCNode* node_ = nullptr;

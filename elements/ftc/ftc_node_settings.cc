@@ -3,8 +3,6 @@
 #include "elements/ftc/ftc_node_settings.hh"
 
 #include <fmt/core.h>
-#include <sodium/core.h>
-#include <sodium/randombytes.h>
 
 #include <click/error.hh>
 #include <click/etheraddress.hh>
@@ -68,7 +66,7 @@ int FTCNodeSettings::parse(Vector<String>& conf, unsigned named, const Element* 
     if (node.control.address.is_unspecified() || node.control.port == 0) {
         return errh->error("CONTROL must be an address and port that the other nodes can reach");
     }
-    if (has_ether && (ether.data()[0] & 1) != 0) return errh->error("ETHER must be unicast");
+    if (has_ether && ether.is_group()) return errh->error("ETHER must be unicast");
     if (has_ether) std::copy_n(ether.data(), 6, ether_.emplace().begin());
     node.chain = view_of(chain);
     node.shape = {static_cast<uint8_t>(middleboxes), static_cast<uint8_t>(failures),
@@ -88,8 +86,7 @@ void FTCNodeSettings::complete_from_host() {
     }
     node.mac = ether_.value_or(device.ether_address());
     node.key = pawl::read_key_file(key_file_.c_str());
-    if (sodium_init() < 0) throw std::runtime_error("libsodium cannot start");
-    while (node.incarnation == 0) randombytes_buf(&node.incarnation, sizeof node.incarnation);
+    node.incarnation = pawl::new_incarnation();
 }
 
 pawl::MacAddress FTCNodeSettings::ether() const {

@@ -27,11 +27,7 @@ Report parse_report(std::string_view hex) {
     if (in.read<uint8_t>() != report_version) throw DecodeError("it is of another version");
     auto report = in.read<Report>();
     in.expect_end();
-    const Shape& shape = report.shape;
-    if (shape.middleboxes == 0 || shape.middleboxes > max_middleboxes ||
-        shape.failures > max_failures) {
-        throw DecodeError("no chain has that shape");
-    }
+    if (!report.shape.is_valid()) throw DecodeError("no chain has that shape");
     return report;
 }
 

@@ -131,13 +131,11 @@ Node::Status Node::status(Time now) {
 }
 
 Metrics Node::metrics() {
-    Metrics totals = values_of(Counters());
+    Counters totals;
     for (unsigned thread = 0; thread < seats_.size(); ++thread) {
-        size_t index = 0;
-        take_turn(thread).counters().each(
-            [&](std::string_view, uint64_t value) { totals[index++].value += value; });
+        add_counters(totals, take_turn(thread).counters());
     }
-    return totals;
+    return values_of(totals);
 }
 
 std::shared_ptr<state::Store> Node::store(unsigned group) {

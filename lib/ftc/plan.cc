@@ -12,8 +12,7 @@ namespace {
 void check_size(const Roster& roster) {
     if (roster.ring.empty()) throw Refusal("a chain needs at least one node");
     const Shape& shape = roster.ring.front().shape;
-    if (shape.middleboxes == 0 || shape.middleboxes > max_middleboxes ||
-        shape.failures > max_failures) {
+    if (!shape.is_valid()) {
         throw Refusal(fmt::format("MIDDLEBOXES must be from 1 to {}, and FAILURES at most {}",
                                   max_middleboxes, max_failures));
     }

@@ -23,6 +23,9 @@ struct Shape {
     uint8_t failures = 1;
     uint16_t mtu = 1500;  // Of the edges.
 
+    bool is_valid() const {
+        return middleboxes > 0 && middleboxes <= max_middleboxes && failures <= max_failures;
+    }
     unsigned nodes() const { return std::max<unsigned>(middleboxes, failures + 1); }
     unsigned after(unsigned position, unsigned steps = 1) const {
         return (position + steps) % nodes();

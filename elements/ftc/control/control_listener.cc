@@ -11,10 +11,9 @@ namespace {
 constexpr Duration rest_time = 50ms;
 
 // Who is calling. One IPv6 host may have a whole /64.
-uint64_t origin_of(SocketAddress& peer) {
-    if (peer.family() == AF_INET)
-        return reinterpret_cast<sockaddr_in*>(peer.get())->sin_addr.s_addr;
-    return load<uint64_t>(reinterpret_cast<sockaddr_in6*>(peer.get())->sin6_addr.s6_addr, 0);
+uint64_t origin_of(const SocketAddress& peer) {
+    const IpAddress address = peer.endpoint().address;
+    return address.is_v4() ? address.to_v4() : load<uint64_t>(address.bytes(), 0);
 }
 
 // A new socket always has room for these few bytes. If it is dead, the next read will say so.

@@ -54,7 +54,6 @@ class Stream {
                           std::string_view chain, const Cancellation& cancellation,
                           Duration patience);
 
-    Suite suite() const { return link_.suite(); }
     void send(Bytes message);
     // The message is valid until the next call. Trickling bytes cannot put off the deadline.
     Bytes receive(size_t max_size, Clock::time_point deadline = Clock::time_point::max());
