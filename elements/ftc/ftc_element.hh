@@ -74,4 +74,12 @@ class FTCElement : public PawlElement, public MetricSource {
     pawl::HandlerCounter aborts_;
 };
 
+// Adds a read handler for a counter that Transaction::tally() raises.
+inline void expose_tally(Element* owner, const char* name, std::atomic<uint64_t>& counter) {
+    const auto read = [](Element*, void* tally) {
+        return String(static_cast<std::atomic<uint64_t>*>(tally)->load());
+    };
+    owner->add_read_handler(name, +read, &counter);
+}
+
 CLICK_ENDDECLS

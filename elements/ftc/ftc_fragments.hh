@@ -4,19 +4,11 @@
 
 #include <click/element.hh>
 
-#include "elements/ftc/ftc_packet.hh"
+#include "elements/ftc/ftc_element.hh"
 #include "lib/base/exposition.hh"
 #include "lib/middlebox/fragments.hh"
 
 CLICK_DECLS
-
-// Adds a read handler for a counter that Transaction::tally() raises.
-inline void expose_tally(Element* owner, const char* name, std::atomic<uint64_t>& counter) {
-    const auto read = [](Element*, void* tally) {
-        return String(static_cast<std::atomic<uint64_t>*>(tally)->load());
-    };
-    owner->add_read_handler(name, +read, &counter);
-}
 
 // Fragments, for an FTCElement. Call configure(table_name("fragments")) from configure(),
 // add_handlers() from add_handlers(), report() from report(), and sweep() from upkeep().

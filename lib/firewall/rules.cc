@@ -88,7 +88,7 @@ Rules::Rule* Rules::match_mirrored(Side from, Bytes link, const IpView& ip) {
     HeaderCopy transport(ip.transport);
     ethernet.exchange(0, sizeof(MacAddress));
     if (ip.version == 4) {
-        network.exchange(12, 4);
+        network.exchange(Ipv4Header::source_at, 4);
     } else {
         network.exchange(DualStackLayers::source_offset, 16);
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lib/middlebox/deadline.hh"
 #include "lib/middlebox/side.hh"
 #include "lib/middlebox/tcp_tracker.hh"
 #include "lib/net/ip_view.hh"

@@ -1,6 +1,7 @@
 #include "lib/middlebox/fragments.hh"
 
-#include "lib/middlebox/tcp_tracker.hh"
+#include "lib/middlebox/deadline.hh"
+#include "lib/net/tcp_header.hh"
 
 namespace pawl::middlebox {
 namespace {

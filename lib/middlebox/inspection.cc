@@ -29,10 +29,6 @@ IcmpKind icmp6_kind(uint8_t type) {
     return type == 129 ? IcmpKind::reply : IcmpKind::other;
 }
 
-bool is_link_local(const IpAddress& address) {
-    return load<uint16_t>(address.bytes(), 0) >> 6 == 0xfe80 >> 6;
-}
-
 }  // namespace
 
 bool has_sound_transport(const IpView& ip) {
@@ -105,7 +101,7 @@ bool is_ipv6_discovery(const IpView& ip) {
     if (type >= 133 && type <= 136) return hop_limit == 255 && ip.transport[1] == 0;
     const bool is_listener_message = (type >= 130 && type <= 132) || type == 143;  // RFC 3810 5.
     return is_listener_message && hop_limit == 1 &&
-           (is_link_local(ip.source) || ip.source == IpAddress());
+           (ip.source.is_link_local() || ip.source == IpAddress());
 }
 
 }  // namespace pawl::middlebox

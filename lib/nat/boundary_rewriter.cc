@@ -11,7 +11,7 @@ constexpr uint16_t id_stride = 0x9e37;  // Far from the identifiers that the hos
 
 // RFC 5508 REQ-3.
 bool is_intact_error(const IpView& error) {
-    const Bytes quote = error.transport.subspan(Icmp::header_size);
+    const Bytes quote = error.transport.subspan(IcmpHeader::size);
     return Checksum().add(error.transport).finish() == 0 &&
            Checksum().add(quote.first((quote[0] & 0xf) * size_t{4})).finish() == 0;
 }

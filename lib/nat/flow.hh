@@ -33,7 +33,6 @@ struct Flow {
 
 // RFC 792.
 struct Icmp {
-    static constexpr size_t header_size = 8;
     enum Type : uint8_t {
         echo_reply = 0,
         unreachable = 3,

@@ -16,7 +16,6 @@ class PublicPorts {
     bool has_room(const state::Transaction& transaction) const {
         return transaction.has_room(owners_);
     }
-    size_t size(const state::Store& store) const { return store.size(owners_); }
 
     std::optional<Socket> inside_of(state::Transaction& transaction, const Port& outer) const;
     std::optional<Socket> outside_of(state::Transaction& transaction, const Port& inner) const;

@@ -51,7 +51,7 @@ void rewrite_flow(MutableBytes packet, const Flow& to) {
 
 void rewrite_quote(MutableBytes error, const Flow& to) {
     const MutableBytes message = transport_of(error);
-    const MutableBytes quote = message.subspan(Icmp::header_size);
+    const MutableBytes quote = message.subspan(IcmpHeader::size);
     constexpr size_t longest_edited = 60 + TcpHeader::checksum_offset + 2;
     const MutableBytes edited = quote.first(std::min(quote.size(), longest_edited));
     const uint16_t sum_before = Checksum().add(edited).partial();

@@ -67,10 +67,10 @@ std::optional<Verdict> Rewriter::translate(state::Transaction& transaction, size
 std::optional<Verdict> Rewriter::translate_error(state::Transaction& transaction, size_t input,
                                                  const IpView& ip, MutableBytes packet) {
     if (ip.version != 4 || ip.protocol != IpView::icmp || ip.is_fragment() ||
-        ip.transport.size() < Icmp::header_size || !Icmp::is_error(ip.transport[0])) {
+        ip.transport.size() < IcmpHeader::size || !Icmp::is_error(ip.transport[0])) {
         return std::nullopt;
     }
-    const auto quote = IpView::parse_quoted(ip.transport.subspan(Icmp::header_size));
+    const auto quote = IpView::parse_quoted(ip.transport.subspan(IcmpHeader::size));
     const std::optional<Flow> quoted = quote ? Flow::of(*quote) : std::nullopt;
     if (!quote || !quoted) return std::nullopt;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lib/middlebox/deadline.hh"
 #include "lib/nat/settings.hh"
 #include "lib/state/upkeep.hh"
 

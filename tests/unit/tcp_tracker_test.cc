@@ -1,4 +1,5 @@
 #include "lib/middlebox/tcp_tracker.hh"
+#include "lib/middlebox/deadline.hh"
 
 #include <gtest/gtest.h>
 

@@ -51,7 +51,7 @@ void FTCMonitor::add_handlers() {
     for (const char* name : {"top_flows", "flow_list"}) {
         add_read_handler(name, read_top_flows, 0, Handler::f_expensive);
     }
-    add_read_handler("untracked", read_untracked);
+    expose_tally(this, "untracked", untracked_);
 }
 
 void FTCMonitor::report(pawl::Exposition& out) {
@@ -79,10 +79,6 @@ String FTCMonitor::read_top_flows(Element* element, void*) {
                             flow.destination.to_string(), flow.volume.packets, flow.volume.bytes);
     }
     return click_string(text);
-}
-
-String FTCMonitor::read_untracked(Element* element, void*) {
-    return String(static_cast<FTCMonitor*>(element)->untracked_.load());
 }
 
 CLICK_ENDDECLS

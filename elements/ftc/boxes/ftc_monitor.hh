@@ -90,7 +90,6 @@ class FTCMonitor final : public CountingElement {
 
     static String read_flows(Element* element, void*);
     static String read_top_flows(Element* element, void*);
-    static String read_untracked(Element* element, void*);
 
     std::optional<pawl::middlebox::FlowMeter> flows_;
     std::atomic<uint64_t> untracked_ = 0;

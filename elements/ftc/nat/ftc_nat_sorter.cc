@@ -2,7 +2,6 @@
 
 #include "elements/ftc/nat/ftc_nat_sorter.hh"
 
-#include "elements/ftc/ftc_fragments.hh"
 #include "lib/middlebox/inspection.hh"
 #include "lib/nat/flow.hh"
 
