@@ -3,7 +3,6 @@
 #include "elements/ftc/nat/ftc_rewriter.hh"
 
 #include <arpa/inet.h>
-#include <fmt/core.h>
 
 #include <click/args.hh>
 #include <click/error.hh>
@@ -12,7 +11,6 @@
 
 #include "elements/common/pawl_args.hh"
 #include "elements/ftc/nat/rewriter_args.hh"
-#include "lib/filter/names.hh"
 #include "lib/nat/listing.hh"
 #include "lib/net/wire.hh"
 
@@ -30,23 +28,6 @@ bool is_keyword(const String& word) {
     return !word.empty() && std::all_of(word.begin(), word.end(), [](char letter) {
         return (letter >= 'A' && letter <= 'Z') || letter == '_';
     });
-}
-
-// Unlike `mappings`, it copies and formats a bounded number.
-String list_some(const pawl::nat::Sessions& sessions, pawl::state::Store& store) {
-    constexpr size_t most = 10'000;
-    std::vector<std::pair<pawl::nat::Flow, pawl::nat::Half>> found;
-    sessions.scan(store, [&](const pawl::nat::Flow& flow, const pawl::nat::Half& half) {
-        if (!half.is_reply && found.size() < most) found.emplace_back(flow, half);
-    });
-    std::string lines;
-    for (const auto& [flow, half] : found) {
-        lines += fmt::format("{} {} {} => {} {}\n",
-                             pawl::filter::find_name(pawl::filter::protocol_names(), flow.protocol),
-                             flow.source.to_string(), flow.destination.to_string(),
-                             half.source.to_string(), half.destination.to_string());
-    }
-    return click_string(lines);
 }
 
 }  // namespace
@@ -217,7 +198,8 @@ void FTCRewriter::add_handlers() {
             list_mappings(self(element).rewriter_->sessions(), *self(element).store()));
     };
     const auto flow_list = [](Element* element, void*) {
-        return list_some(self(element).rewriter_->sessions(), *self(element).store());
+        return click_string(
+            list_some_mappings(self(element).rewriter_->sessions(), *self(element).store()));
     };
     const auto clear = [](const String&, Element* element, void*, ErrorHandler* errh) {
         return self(element).change_state(
