@@ -3,10 +3,8 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/un.h>
 
-#include <cerrno>
+#include "elements/common/unix_socket.hh"
 
 namespace pawl::driver {
 namespace {
@@ -21,23 +19,10 @@ bool bind_and_listen(const FileDescriptor& socket, const Address& address) {
            listen(socket.get(), SOMAXCONN) == 0;
 }
 
-// 0 if the path is not a socket.
-ino_t socket_inode(const char* path) {
-    struct stat status {};
-    return lstat(path, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
-}
-
-bool is_stale(const sockaddr_un& address) {
-    const FileDescriptor probe = stream_socket(AF_UNIX);
-    return socket_inode(address.sun_path) != 0 &&
-           connect(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) < 0 &&
-           errno == ECONNREFUSED;
-}
-
 }  // namespace
 
 Listener::~Listener() {
-    if (inode_ != 0 && socket_inode(path_.c_str()) == inode_) unlink(path_.c_str());
+    if (inode_ != 0 && socket_inode(path_) == inode_) unlink(path_.c_str());
 }
 
 bool Listener::listen_tcp(uint16_t port, bool loopback_only) {
@@ -51,13 +36,11 @@ bool Listener::listen_tcp(uint16_t port, bool loopback_only) {
 }
 
 bool Listener::listen_unix(const std::string& path) {
-    sockaddr_un address{AF_UNIX, {}};
-    path.copy(address.sun_path, sizeof address.sun_path - 1);
-    if (is_stale(address)) unlink(address.sun_path);
+    remove_stale_socket(path);
     socket_ = stream_socket(AF_UNIX);
-    if (!socket_ || !bind_and_listen(socket_, address)) return false;
+    if (!socket_ || !bind_and_listen(socket_, unix_address(path))) return false;
     path_ = path;
-    inode_ = socket_inode(address.sun_path);
+    inode_ = socket_inode(path);
     return true;
 }
 

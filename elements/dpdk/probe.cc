@@ -9,14 +9,13 @@
 #include <rte_pci.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/un.h>
 
 #include <array>
 #include <stdexcept>
 
 #include "elements/common/file_descriptor.hh"
 #include "elements/common/net_interface.hh"
+#include "elements/common/unix_socket.hh"
 
 namespace pawl::dpdk {
 namespace {
@@ -46,22 +45,9 @@ std::string known_ports() {
     return list.empty() ? "none" : list;
 }
 
-// A server that was killed leaves its socket's file, and DPDK does not replace it.
-void remove_stale_socket(const std::string& path) {
-    struct stat file {};
-    sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
-    path.copy(address.sun_path, sizeof address.sun_path - 1);
-    // Of another type than a memif's, so that a live server refuses it unawares.
-    const FileDescriptor knock(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-    if (lstat(path.c_str(), &file) == 0 && S_ISSOCK(file.st_mode) &&
-        connect(knock.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0 &&
-        errno == ECONNREFUSED) {
-        unlink(path.c_str());
-    }
-}
-
 Request request_for_memif(const DeviceName& name, unsigned number, unsigned descriptors) {
     const bool is_abstract = name.target.starts_with('@');
+    // DPDK does not replace the file.
     if (!is_abstract && name.driver_option("role") == "server") remove_stale_socket(name.target);
     return {fmt::format("net_memif_pawl{}", number),
             fmt::format(",socket={},socket-abstract={},rsize={}",
