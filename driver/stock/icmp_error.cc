@@ -58,7 +58,7 @@ Bytes find_source_route(Bytes datagram) {
 
 // Writes the hops travelled so far in reverse (RFC 1812 4.3.2.6). They fill `options`, which is
 // as long as the route's pointer.
-void write_return_route(std::span<uint8_t> options, Bytes route) {
+void write_return_route(MutableBytes options, Bytes route) {
     const size_t length = options.size() - 1;
     options[0] = route[0];
     options[IPOPT_OLEN] = static_cast<uint8_t>(length);
@@ -69,16 +69,16 @@ void write_return_route(std::span<uint8_t> options, Bytes route) {
     options[length] = IPOPT_EOL;
 }
 
-void write_ip_header(std::span<uint8_t> header, size_t total_length, IPAddress source,
+void write_ip_header(MutableBytes header, size_t total_length, IPAddress source,
                      IPAddress destination) {
     header[0] = static_cast<uint8_t>(0x40 | header.size() / 4);
-    write_be16(&header[IPHeader::length_at], total_length);
-    write_be16(&header[IPHeader::id_at], next_ip_id());
+    store<uint16_t>(header, IPHeader::length_at, total_length);
+    store<uint16_t>(header, IPHeader::id_at, next_ip_id());
     header[IPHeader::ttl_at] = error_ttl;
     header[IPHeader::protocol_at] = IPPROTO_ICMP;
     std::memcpy(&header[IPHeader::source_at], source.data(), 4);
     std::memcpy(&header[IPHeader::destination_at], destination.data(), 4);
-    write_be16(&header[IPHeader::checksum_at], Checksum().add(header).finish());
+    store<uint16_t>(header, IPHeader::checksum_at, Checksum().add(header).finish());
 }
 
 }  // namespace
@@ -168,15 +168,16 @@ Packet* ICMPError::make_error(const Packet* packet) const {
     return error;
 }
 
-void ICMPError::write_icmp(std::span<uint8_t> message, const Packet* packet) const {
+void ICMPError::write_icmp(MutableBytes message, const Packet* packet) const {
     message[0] = type_;
     message[1] = code_;
     if (type_ == ICMP_PARAMPROB && code_ == 0) message[4] = ICMP_PARAMPROB_ANNO(packet);
     if (type_ == ICMP_REDIRECT) std::memcpy(&message[4], packet->dst_ip_anno().data(), 4);
-    if (type_ == ICMP_UNREACH && code_ == ICMP_UNREACH_NEEDFRAG) write_be16(&message[6], path_mtu_);
+    if (type_ == ICMP_UNREACH && code_ == ICMP_UNREACH_NEEDFRAG)
+        store<uint16_t>(message, 6, path_mtu_);
     std::copy_n(packet->network_header(), message.size() - ICMP_MINLEN,
                 message.data() + ICMP_MINLEN);
-    write_be16(&message[2], Checksum().add(message).finish());
+    store<uint16_t>(message, 2, Checksum().add(message).finish());
 }
 
 EXPORT_ELEMENT(ICMPError)

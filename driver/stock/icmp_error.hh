@@ -33,7 +33,7 @@ class ICMPError : public PacketElement<ICMPError> {
     bool is_unicast(IPAddress address) const;
     bool deserves_error(const Packet* packet) const;
     Packet* make_error(const Packet* packet) const;
-    void write_icmp(std::span<uint8_t> message, const Packet* packet) const;
+    void write_icmp(MutableBytes message, const Packet* packet) const;
 
     IPAddress source_;
     Vector<IPAddress> broadcasts_;

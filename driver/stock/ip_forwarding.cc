@@ -32,11 +32,11 @@ Routed DecIPTTL::route(Packet* packet) {
     }
     WritablePacket* writable = packet->uniqueify();
     if (!writable) return {};
-    uint8_t* header = writable->network_header();
+    const MutableBytes header(writable->network_header(), IPHeader::min_size);
     --header[IPHeader::ttl_at];
     // RFC 1624, equation 3, for a word that fell by 0x0100.
-    const uint16_t old_sum = ~read_be16(header + IPHeader::checksum_at);
-    write_be16(header + IPHeader::checksum_at, Checksum().add(old_sum).add(0xfeff).finish());
+    const uint16_t old_sum = ~load<uint16_t>(header, IPHeader::checksum_at);
+    store<uint16_t>(header, IPHeader::checksum_at, Checksum().add(old_sum).add(0xfeff).finish());
     return {writable};
 }
 

@@ -11,12 +11,12 @@ constexpr size_t hardware_at = 14, protocol_at = 16, lengths_at = 18, operation_
 }  // namespace
 
 std::optional<Arp> Arp::parse(Bytes frame) {
-    if (frame.size() < frame_size || read_be16(&frame[ether_type_at]) != ETHERTYPE_ARP ||
-        read_be16(&frame[hardware_at]) != ARPHRD_ETHER ||
-        read_be16(&frame[protocol_at]) != ETHERTYPE_IP) {
+    if (frame.size() < frame_size || load<uint16_t>(frame, ether_type_at) != ETHERTYPE_ARP ||
+        load<uint16_t>(frame, hardware_at) != ARPHRD_ETHER ||
+        load<uint16_t>(frame, protocol_at) != ETHERTYPE_IP) {
         return std::nullopt;
     }
-    return Arp{read_be16(&frame[operation_at]), EtherAddress(&frame[sender_ether_at]),
+    return Arp{load<uint16_t>(frame, operation_at), EtherAddress(&frame[sender_ether_at]),
                IPAddress(&frame[sender_ip_at]), EtherAddress(&frame[target_ether_at]),
                IPAddress(&frame[target_ip_at])};
 }
@@ -24,18 +24,18 @@ std::optional<Arp> Arp::parse(Bytes frame) {
 Packet* Arp::to_frame(const EtherAddress& destination, const Packet* cause) const {
     WritablePacket* packet = Packet::make(frame_size);
     if (!packet) return nullptr;
-    uint8_t* frame = packet->data();
-    write_ether_header(frame, destination, sender_ether, ETHERTYPE_ARP);
-    write_be16(frame + hardware_at, ARPHRD_ETHER);
-    write_be16(frame + protocol_at, ETHERTYPE_IP);
+    const MutableBytes frame(packet->data(), frame_size);
+    write_ether_header(frame.data(), destination, sender_ether, ETHERTYPE_ARP);
+    store<uint16_t>(frame, hardware_at, ARPHRD_ETHER);
+    store<uint16_t>(frame, protocol_at, ETHERTYPE_IP);
     frame[lengths_at] = ETH_ALEN;
     frame[lengths_at + 1] = sizeof(in_addr);
-    write_be16(frame + operation_at, operation);
-    std::memcpy(frame + sender_ether_at, sender_ether.data(), ETH_ALEN);
-    std::memcpy(frame + sender_ip_at, sender_ip.data(), sizeof(in_addr));
-    std::memcpy(frame + target_ether_at, target_ether.data(), ETH_ALEN);
-    std::memcpy(frame + target_ip_at, target_ip.data(), sizeof(in_addr));
-    packet->set_mac_header(frame, ETH_HLEN);
+    store<uint16_t>(frame, operation_at, operation);
+    std::memcpy(&frame[sender_ether_at], sender_ether.data(), ETH_ALEN);
+    std::memcpy(&frame[sender_ip_at], sender_ip.data(), sizeof(in_addr));
+    std::memcpy(&frame[target_ether_at], target_ether.data(), ETH_ALEN);
+    std::memcpy(&frame[target_ip_at], target_ip.data(), sizeof(in_addr));
+    packet->set_mac_header(frame.data(), ETH_HLEN);
     SET_VLAN_TCI_ANNO(packet, VLAN_TCI_ANNO(cause));
     return packet;
 }

@@ -4,26 +4,10 @@
 #include <click/packet.hh>
 #include <net/ethernet.h>
 
-#include <span>
-
+#include "lib/base/bytes.hh"
 #include "lib/net/checksum.hh"
 
 namespace pawl::stock {
-
-using Bytes = std::span<const uint8_t>;
-
-inline uint16_t read_be16(const uint8_t* at) {
-    return static_cast<uint16_t>(at[0] << 8 | at[1]);
-}
-
-inline uint32_t read_be32(const uint8_t* at) {
-    return uint32_t{read_be16(at)} << 16 | read_be16(at + 2);
-}
-
-inline void write_be16(uint8_t* at, uint16_t value) {
-    at[0] = static_cast<uint8_t>(value >> 8);
-    at[1] = static_cast<uint8_t>(value);
-}
 
 // Empty if the offset is past the end.
 inline Bytes skip(Bytes bytes, size_t offset) {
@@ -53,7 +37,7 @@ inline void write_ether_header(uint8_t* at, const EtherAddress& destination,
                                const EtherAddress& source, uint16_t type) {
     std::memcpy(at, destination.data(), ETH_ALEN);
     std::memcpy(at + ETH_ALEN, source.data(), ETH_ALEN);
-    write_be16(at + ether_type_at, type);
+    store<uint16_t>({at, ETH_HLEN}, ether_type_at, type);
 }
 
 // An IPv4 header (RFC 791) that nobody has vouched for. Ask complete() before anything else.
@@ -69,11 +53,11 @@ class IPHeader {
     unsigned version() const { return bytes_[0] >> 4; }
     unsigned size() const { return (bytes_[0] & 0xfU) * 4; }
     unsigned tos() const { return bytes_[1]; }
-    unsigned total_length() const { return read_be16(&bytes_[length_at]); }
+    unsigned total_length() const { return load<uint16_t>(bytes_, length_at); }
     int payload_length() const { return static_cast<int>(total_length() - size()); }
-    unsigned id() const { return read_be16(&bytes_[id_at]); }
+    unsigned id() const { return load<uint16_t>(bytes_, id_at); }
     bool more_fragments() const { return (bytes_[fragment_at] & 0x20) != 0; }
-    unsigned fragment_offset() const { return (read_be16(&bytes_[fragment_at]) & 0x1fffU) * 8; }
+    unsigned fragment_offset() const { return (load<uint16_t>(bytes_, fragment_at) & 0x1fffU) * 8; }
     unsigned ttl() const { return bytes_[ttl_at]; }
     unsigned protocol() const { return bytes_[protocol_at]; }
     IPAddress source() const { return IPAddress(&bytes_[source_at]); }

@@ -21,8 +21,8 @@ std::string hosts(const IPHeader& ip) {
 }
 
 std::string endpoints(const IPHeader& ip, Bytes ports) {
-    return fmt::format("{}.{} > {}.{}: ", dotted(ip.source()), read_be16(ports.data()),
-                       dotted(ip.destination()), read_be16(&ports[2]));
+    return fmt::format("{}.{} > {}.{}: ", dotted(ip.source()), load<uint16_t>(ports, 0),
+                       dotted(ip.destination()), load<uint16_t>(ports, 2));
 }
 
 std::string name_or_number(filter::NameTable names, unsigned number, std::string_view prefix) {
@@ -40,20 +40,21 @@ std::string summarize_tcp(const IPHeader& ip, Bytes tcp, uint32_t packet_length)
          {std::pair{TH_SYN, 'S'}, {TH_FIN, 'F'}, {TH_RST, 'R'}, {TH_PUSH, 'P'}}) {
         if (has(flag)) letters += letter;
     }
-    const uint32_t sequence = read_be32(&tcp[4]);
+    const uint32_t sequence = load<uint32_t>(tcp, 4);
     const int length =
         ip.payload_length() - (tcp[12] >> 4) * 4 + int{has(TH_SYN)} + int{has(TH_FIN)};
     std::string text =
         fmt::format("{}{} {}:{}({},{},{})", endpoints(ip, tcp), letters.empty() ? "." : letters,
                     sequence, sequence + length, length, packet_length, ip.total_length());
-    if (has(TH_ACK)) text += fmt::format(" ack {}", read_be32(&tcp[8]));
-    return text + (tcp.size() < 16 ? "truncated-tcp" : fmt::format(" win {}", read_be16(&tcp[14])));
+    if (has(TH_ACK)) text += fmt::format(" ack {}", load<uint32_t>(tcp, 8));
+    return text +
+           (tcp.size() < 16 ? "truncated-tcp" : fmt::format(" win {}", load<uint16_t>(tcp, 14)));
 }
 
 std::string summarize_udp(const IPHeader& ip, Bytes udp) {
     if (udp.size() < 4) return hosts(ip) + "truncated-udp";
     if (udp.size() < 8) return endpoints(ip, udp) + "truncated-udp";
-    return fmt::format("{}udp {}", endpoints(ip, udp), read_be16(&udp[4]));
+    return fmt::format("{}udp {}", endpoints(ip, udp), load<uint16_t>(udp, 4));
 }
 
 std::string summarize_unreachable(Bytes icmp) {
@@ -68,8 +69,9 @@ std::string summarize_unreachable(Bytes icmp) {
     } else if (code == ICMP_UNREACH_PORT) {
         const Bytes ports = skip(icmp, ICMP_MINLEN + quoted.size());
         text += ' ' + name_or_number(filter::protocol_names(), quoted.protocol(), "protocol ");
-        text += ports.size() < 4 ? "truncated-icmp" : fmt::format("/{}", read_be16(&ports[2]));
-    } else if (const uint16_t mtu = read_be16(&icmp[6]); code == ICMP_UNREACH_NEEDFRAG && mtu > 0) {
+        text += ports.size() < 4 ? "truncated-icmp" : fmt::format("/{}", load<uint16_t>(ports, 2));
+    } else if (const uint16_t mtu = load<uint16_t>(icmp, 6);
+               code == ICMP_UNREACH_NEEDFRAG && mtu > 0) {
         text += fmt::format(" (mtu {})", mtu);
     }
     return text;
@@ -85,7 +87,7 @@ std::string summarize_icmp(Bytes icmp, bool swap_echo) {
     if (type == ICMP_ECHO || type == ICMP_ECHOREPLY) {
         if (icmp.size() < ICMP_MINLEN) return text + " truncated-icmp";
         const auto number = [&](size_t at) {
-            return swap_echo ? read_be16(&icmp[at]) : icmp[at] | icmp[at + 1] << 8;
+            return swap_echo ? load<uint16_t>(icmp, at) : icmp[at] | icmp[at + 1] << 8;
         };
         return fmt::format("{} ({}, {})", text, number(4), number(6));
     }

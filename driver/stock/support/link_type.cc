@@ -33,7 +33,7 @@ constexpr filter::NamedNumber link_types[] = {
 Bytes skip_link_header(Bytes frame, int link_type) {
     if (link_type == DLT_RAW) return frame;
     size_t size = link_type == DLT_LINUX_SLL ? SLL_HDR_LEN : ETH_HLEN;
-    const auto type = [&] { return frame.size() >= size ? read_be16(&frame[size - 2]) : 0; };
+    const auto type = [&] { return frame.size() >= size ? load<uint16_t>(frame, size - 2) : 0; };
     if (link_type == DLT_EN10MB && type() == ETHERTYPE_VLAN) size += vlan_tag_size;
     return type() == ETHERTYPE_IP || type() == ETHERTYPE_IPV6 ? skip(frame, size) : Bytes();
 }
