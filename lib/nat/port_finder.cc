@@ -1,5 +1,6 @@
 #include "lib/nat/port_finder.hh"
 
+#include <algorithm>
 #include <bit>
 
 namespace pawl::nat {

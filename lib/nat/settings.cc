@@ -1,5 +1,7 @@
 #include "lib/nat/settings.hh"
 
+#include <algorithm>
+
 namespace pawl::nat {
 
 void Timeouts::raise_to(uint32_t least_for_tcp, uint32_t least_for_others) {
