@@ -6,7 +6,7 @@ from ipaddress import IPv4Address
 
 import pytest
 
-from chain.rig import TCP_PORT
+from chain.rig import RING_TYPE, TCP_PORT
 from pawl_lab import chain, paths
 from pawl_lab.flows import PORT, Flows
 from pawl_lab.settings import Settings
@@ -192,3 +192,28 @@ def test_a_thread_that_falls_behind_loses_packets_and_counts_them(pawl):
     wait_for("every packet to be accounted for", lambda: sum(counts()) == 3200, detail=counts)
     assert min(counts()) > 0
     assert control.read("spread.counts").split() == [str(counts()[0]), "0"]
+
+
+def test_a_ring_frame_goes_to_the_thread_of_its_packet(make_rig, pawl):
+    rig = make_rig(SPARES=0)
+    capture, flows = rig.capture(), rig.flows()
+    flows.open(16)
+    flows.check_mappings()
+    forward = struct.pack("!HBB", RING_TYPE, 1, 0)
+    frames = [one for one in capture.sent_by(f"{rig.ring[0]}.eth2") if one[12:16] == forward][:16]
+    assert len(frames) == 16
+    _, control = pawl.serve(
+        "".join(
+            f"InfiniteSource(\\<{frame[start:].hex()}>, LIMIT 1)"
+            f" -> {name}{index} :: FTCSpread -> Discard;"
+            for index, frame in enumerate(frames)
+            for name, start in [("ring", 0), ("edge", 24)]
+        ),
+        "-j2",
+    )
+
+    def threads(name):
+        return [control.read(f"{name}{index}.counts") for index in range(len(frames))]
+
+    wait_for("every frame", lambda: "0 0" not in threads("ring") + threads("edge"))
+    assert threads("ring") == threads("edge")
