@@ -25,6 +25,7 @@ constexpr auto proxy_help = std::to_array<pawl::Exposition::Help>({
 // Nothing stands for `any`.
 struct PortArg {
     static bool parse(const String& text, std::optional<uint16_t>& result, const ArgContext& args) {
+        result = std::nullopt;  // Click's Args passes in memory that it has not initialized.
         return cp_unquote(text) == "any" || IntArg().parse(text, result.emplace(), args);
     }
 };
