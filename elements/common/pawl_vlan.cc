@@ -2,26 +2,22 @@
 
 #include "elements/common/pawl_vlan.hh"
 
-#include <arpa/inet.h>
-
-#include <array>
 #include <click/args.hh>
 #include <click/error.hh>
 #include <cstring>
 
 #include "elements/common/offload_anno.hh"
+#include "lib/net/wire.hh"
 
 CLICK_DECLS
 
+using pawl::VlanTag;
+
 namespace {
 
-// IEEE 802.1Q, clause 9: the tag follows the two addresses, and holds its type and the VLAN's ID.
-using Tag = std::array<uint16_t, 2>;
-constexpr int tag_at = 12;
-constexpr int tag_size = sizeof(Tag);
-constexpr int header_size = 14;
-constexpr uint16_t tag_type = 0x8100;
-constexpr uint16_t id_mask = 0x0fff;
+// Signed, for distances.
+constexpr int tag_size = VlanTag::size;
+constexpr int header_size = pawl::EthernetHeader::size;
 
 // Moves the start of an unfinished checksum. False if it would lie outside the frame's payload.
 bool shift_checksum(Packet* packet, int distance) {
@@ -39,7 +35,9 @@ bool shift_checksum(Packet* packet, int distance) {
 int PawlVLAN::configure(Vector<String>& conf, ErrorHandler* errh) {
     int id = 0;
     if (Args(conf, this, errh).read_mp("ID", id).complete() < 0) return -1;
-    if (id < 1 || id >= id_mask) return errh->error("ID must be from 1 to %d", id_mask - 1);
+    if (id < 1 || id > VlanTag::max_id) {
+        return errh->error("ID must be from 1 to %d", VlanTag::max_id);
+    }
     id_ = id;
     return 0;
 }
@@ -71,10 +69,7 @@ void PawlVLAN::push_packets(int port, PacketList& packets) {
 }
 
 bool PawlVLAN::has_own_tag(const Packet* packet) const {
-    if (packet->length() < header_size + tag_size) return false;
-    Tag tag;
-    std::memcpy(tag.data(), packet->data() + tag_at, tag_size);
-    return ntohs(tag[0]) == tag_type && (ntohs(tag[1]) & id_mask) == id_;
+    return VlanTag::id_in({packet->data(), packet->length()}) == id_;
 }
 
 Packet* PawlVLAN::add_tag(Packet* packet) const {
@@ -84,9 +79,8 @@ Packet* PawlVLAN::add_tag(Packet* packet) const {
     }
     WritablePacket* frame = packet->push(tag_size);
     if (frame == nullptr) return nullptr;
-    const Tag tag{htons(tag_type), htons(id_)};
-    std::memmove(frame->data(), frame->data() + tag_size, tag_at);
-    std::memcpy(frame->data() + tag_at, tag.data(), tag_size);
+    std::memmove(frame->data(), frame->data() + tag_size, VlanTag::at);
+    VlanTag::write({frame->data(), frame->length()}, id_);
     return frame;
 }
 
@@ -97,7 +91,7 @@ Packet* PawlVLAN::remove_tag(Packet* packet) {
     }
     WritablePacket* frame = packet->uniqueify();
     if (frame == nullptr) return nullptr;
-    std::memmove(frame->data() + tag_size, frame->data(), tag_at);
+    std::memmove(frame->data() + tag_size, frame->data(), VlanTag::at);
     frame->pull(tag_size);
     return frame;
 }

@@ -15,31 +15,15 @@ constexpr size_t worth_a_buffer = 16 << 10;
 }  // namespace
 
 void ServerTap::send(const Flow& flow, const TcpHeader& header, const Payload& payload) {
-    const IpAddress& from = flow.local.address;
-    const IpAddress& to = flow.remote.address;
-    const bool v4 = from.is_v4();
-    const auto size = static_cast<uint16_t>(header.size() + payload.size);
-    const uint16_t start = EthernetHeader::size + (v4 ? Ipv4Header::size : Ipv6Header::size);
-
+    const IpHeader ip{flow.local.address, flow.remote.address, IpView::tcp,
+                      static_cast<uint16_t>(header.size() + payload.size)};
     std::array<uint8_t, EthernetHeader::size + Ipv6Header::size + TcpHeader::max_size> storage{};
-    const MutableBytes headers = MutableBytes(storage).first(start + header.size());
-    EthernetHeader{server_tap_mac, server_tap_mac,
-                   v4 ? EthernetHeader::Type::ipv4 : EthernetHeader::Type::ipv6}
-        .write(headers);
-    const MutableBytes ip = headers.subspan(EthernetHeader::size);
-    v4 ? Ipv4Header{from, to, Ipv4Header::Protocol::tcp, size}.write(ip)
-       : Ipv6Header{from, to, IpView::tcp, size}.write(ip);
-    header.write(headers.subspan(start));
+    const MutableBytes headers = MutableBytes(storage).first(ip.end_in_frame() + header.size());
+    ip.write_in_frame(server_tap_mac, server_tap_mac, headers);
+    header.write(headers.last(header.size()));
 
     // The kernel checks no checksum that it is told is still to be made.
-    Offload offload{.checksum = Offload::Checksum::partial,
-                    .checksum_start = start,
-                    .checksum_offset = TcpHeader::checksum_offset};
-    if (payload.size > payload.segment_size) {
-        offload.segmentation = v4 ? Offload::Segmentation::tcp4 : Offload::Segmentation::tcp6;
-        offload.segment_size = payload.segment_size;
-    }
-    VnetHeader vnet = VnetHeader::describe(headers, offload);
+    VnetHeader vnet = VnetHeader::describe(headers, payload.offload_behind(ip));
     const std::array<iovec, 3> parts = {{{&vnet, sizeof vnet},
                                          {headers.data(), headers.size()},
                                          {const_cast<uint8_t*>(payload.bytes), payload.size}}};

@@ -58,8 +58,8 @@ int HATCPNetwork::configure(Vector<String>& conf, const Element* element, ErrorH
     if (mtu_ != 0 && (mtu_ < min_mtu() || mtu_ > max_mtu)) {
         return errh->error("MTU must be from %u to %u", min_mtu(), max_mtu);
     }
-    if (vlan < 0 || vlan > pawl::LinkAdapter::max_vlan) {
-        return errh->error("VLAN must be from 1 to %d, or 0 for none", pawl::LinkAdapter::max_vlan);
+    if (vlan < 0 || vlan > pawl::VlanTag::max_id) {
+        return errh->error("VLAN must be from 1 to %d, or 0 for none", pawl::VlanTag::max_id);
     }
     link_.vlan = vlan;
     uses_own_mac_ = mac == "own";

@@ -12,11 +12,11 @@ class Announcer {
   public:
     explicit Announcer(Duration period) : period_(period) {}
 
-    void start(Time now) {
-        next_ = now;
-        interval_ = first_interval;
+    // Saying the same again changes nothing.
+    void set_running(bool running, Time now) {
+        if (running && next_ == never) start(now);
+        if (!running) next_ = never;
     }
-    void stop() { next_ = never; }
     // Another node has announced. The delay keeps two rivals from flooding the link.
     void contest(Time now) {
         if (next_ != never) start(std::min(next_, now + first_interval));
@@ -33,6 +33,11 @@ class Announcer {
 
   private:
     static constexpr Duration first_interval = 50ms;
+
+    void start(Time now) {
+        next_ = now;
+        interval_ = first_interval;
+    }
 
     Duration period_;
     Duration interval_ = first_interval;

@@ -164,12 +164,8 @@ bool Gateway::address(MutableBytes frame, Time now) {
 }
 
 void Gateway::set_serving(bool serving, Time now) {
-    if (std::exchange(serving_, serving) == serving) return;
-    if (serving) {
-        announcer_.start(now);
-    } else {
-        announcer_.stop();
-    }
+    serving_ = serving;
+    announcer_.set_running(serving, now);
 }
 
 void Gateway::poll(Time now, std::vector<Frame>& to_link) {
@@ -227,16 +223,14 @@ Frame Gateway::icmp_reply(Bytes frame, const IpView& ip, uint64_t header, Bytes 
     const auto size = static_cast<uint16_t>(IcmpHeader::size + body.size());
     Slice reply = Slice::allocate(ip_at + Ipv4Header::size + size);
     const MutableBytes out = reply.writable();
-    EthernetHeader link{.source = config_.mac, .type = EthernetHeader::Type::ipv4};
-    std::copy_n(&frame[link.destination.size()], link.destination.size(), link.destination.begin());
-    link.write(out);
-    Ipv4Header{config_.address.address, ip.source, Ipv4Header::Protocol::icmp, size}.write(
-        out.subspan(ip_at));
+    const MacAddress neighbour = load_mac(frame, sizeof(MacAddress));
+    IpHeader{config_.address.address, ip.source, IpView::icmp, size}.write_in_frame(
+        neighbour, config_.mac, out);
 
     const MutableBytes message = out.last(size);
     store<uint64_t>(message, 0, header);
     std::ranges::copy(body, message.begin() + IcmpHeader::size);
-    store<uint16_t>(message, 2, Checksum().add(message).finish());
+    store<uint16_t>(message, IcmpHeader::checksum_offset, Checksum().add(message).finish());
     return {std::move(reply)};
 }
 

@@ -3,13 +3,6 @@
 #include <algorithm>
 
 namespace pawl {
-namespace {
-
-size_t ip_header_size(const IpAddress& address) {
-    return address.is_v4() ? Ipv4Header::size : Ipv6Header::size;
-}
-
-}  // namespace
 
 MacAddress InterfaceConfig::virtual_mac(const IpAddress& address) {
     MacAddress mac = {0x02, 'P'};
@@ -106,29 +99,19 @@ void Interface::receive_arp(const ArpPacket& arp, bool answer) {
 
 // Routes one packet of either family. `finish_frame` fills in all that follows the IP header, and
 // is not called when nobody will see the frame.
-void Interface::send_ip(const Ipv6Header& ip, size_t packets, Bytes header, auto finish_frame) {
+void Interface::send_ip(IpHeader ip, size_t packets, Bytes header, auto finish_frame) {
     const auto next_hop = config_.next_hop(ip.destination);
     if (!next_hop) {
         ++unroutable_;
         return;
     }
     const MacAddress* mac = neighbours_.find(*next_hop, now_);
-    const bool v4 = ip.destination.is_v4();
-    const size_t transport_start = EthernetHeader::size + ip_header_size(ip.destination);
-
+    const size_t transport_start = ip.end_in_frame();
     std::array<uint8_t, EthernetHeader::size + Ipv6Header::size + TcpHeader::max_size> storage{};
     const auto headers = MutableBytes(storage).first(transport_start + header.size());
-    EthernetHeader{mac != nullptr ? *mac : MacAddress{}, config_.mac,
-                   v4 ? EthernetHeader::Type::ipv4 : EthernetHeader::Type::ipv6}
-        .write(headers);
-    if (v4) {
-        Ipv4Header{ip.source, ip.destination, Ipv4Header::Protocol{ip.protocol}, ip.payload_size,
-                   next_id_}
-            .write(headers.subspan(EthernetHeader::size));
-        next_id_ += packets;
-    } else {
-        ip.write(headers.subspan(EthernetHeader::size));
-    }
+    ip.id = next_id_;
+    if (ip.is_v4()) next_id_ += packets;
+    ip.write_in_frame(mac != nullptr ? *mac : MacAddress{}, config_.mac, headers);
     copy_bytes(header, &headers[transport_start]);
     digest_.add(headers);
     if (mac != nullptr && output_ == nullptr) return;
@@ -143,18 +126,17 @@ void Interface::send_ip(const Ipv6Header& ip, size_t packets, Bytes header, auto
 // `head` has room for the checksum, and is all of the message that enters the digest.
 void Interface::send_icmp(const Flow& flow, Bytes head, Bytes rest) {
     const bool v4 = flow.local.address.is_v4();
-    const Ipv6Header ip{flow.local.address, flow.remote.address, v4 ? IpView::icmp : IpView::icmp6,
-                        static_cast<uint16_t>(head.size() + rest.size())};
+    const IpHeader ip{flow.local.address, flow.remote.address, v4 ? IpView::icmp : IpView::icmp6,
+                      static_cast<uint16_t>(head.size() + rest.size())};
     send_ip(ip, 1, head, [&](MutableBytes message, Offload&) {
         copy_bytes(rest, message.data() + head.size());
-        Checksum sum;
-        if (!v4) sum = pseudo_header(ip.source, ip.destination, ip.protocol, message.size());
+        Checksum sum = v4 ? Checksum() : ip.pseudo_header();
         store<uint16_t>(message, IcmpHeader::checksum_offset, sum.add(message).finish());
     });
 }
 
 void Interface::answer_echo(const ParsedFrame& request) {
-    if (ip_header_size(request.ip.source) + request.transport.size() > config_.mtu) return;
+    if (IpHeader::size_for(request.ip.source) + request.transport.size() > config_.mtu) return;
     const bool v4 = request.ip.version == 4;
     const std::array<uint8_t, 4> type_code_checksum = {
         static_cast<uint8_t>(v4 ? IcmpHeader::Type::echo_reply : IcmpHeader::Type::v6_echo_reply)};
@@ -167,14 +149,9 @@ void Interface::send_error(const Flow& flow, const IcmpHeader& error, Seq quoted
     store<uint16_t>(head, 6, error.next_hop_mtu);
     const auto& [to, from] = flow;
     std::array<uint8_t, Ipv6Header::size + TcpHeader::min_size> storage{};
-    const auto quote =
-        MutableBytes(storage).first(ip_header_size(to.address) + TcpHeader::min_size);
-    if (to.address.is_v4()) {
-        Ipv4Header{from.address, to.address, Ipv4Header::Protocol::tcp, TcpHeader::min_size}.write(
-            quote);
-    } else {
-        Ipv6Header{from.address, to.address, IpView::tcp, TcpHeader::min_size}.write(quote);
-    }
+    const IpHeader ip{from.address, to.address, IpView::tcp, TcpHeader::min_size};
+    const auto quote = MutableBytes(storage).first(ip.size() + ip.payload_size);
+    ip.write(quote);
     TcpHeader{from.port, to.port, quoted}.write(quote.last(TcpHeader::min_size));
     send_icmp(flow, head, quote);
 }
@@ -189,24 +166,16 @@ void Interface::send(const Flow& flow, const TcpHeader& header, const Payload& p
     std::array<uint8_t, TcpHeader::max_size> storage{};
     const auto written = MutableBytes(storage).first(header.size());
     header.write(written);
-    const Ipv6Header ip{flow.local.address, flow.remote.address, IpView::tcp,
-                        static_cast<uint16_t>(written.size() + payload.size)};
+    const IpHeader ip{flow.local.address, flow.remote.address, IpView::tcp,
+                      static_cast<uint16_t>(written.size() + payload.size)};
     const size_t packets = payload.size == 0 ? 1 : 1 + (payload.size - 1) / payload.segment_size;
 
     send_ip(ip, packets, written, [&](MutableBytes segment, Offload& offload) {
         payload.copy_to(segment.last(payload.size));
-        Checksum sum = pseudo_header(ip.source, ip.destination, ip.protocol, segment.size());
+        Checksum sum = ip.pseudo_header();
         store<uint16_t>(segment, TcpHeader::checksum_offset,
                         config_.offload ? sum.partial() : sum.add(segment).finish());
-        if (!config_.offload) return;
-        offload = {.checksum = Offload::Checksum::partial,
-                   .checksum_start =
-                       static_cast<uint16_t>(EthernetHeader::size + ip_header_size(ip.source)),
-                   .checksum_offset = TcpHeader::checksum_offset};
-        if (packets == 1) return;
-        offload.segmentation =
-            ip.source.is_v4() ? Offload::Segmentation::tcp4 : Offload::Segmentation::tcp6;
-        offload.segment_size = payload.segment_size;
+        if (config_.offload) offload = payload.offload_behind(ip);
     });
 }
 

@@ -61,6 +61,17 @@ struct Payload {
         if (queue != nullptr) return queue->copy_out(offset, out);
         copy_bytes({bytes, size}, out.data());
     }
+    // What a device has to do for the frame that carries this behind `ip` and a TCP header.
+    Offload offload_behind(const IpHeader& ip) const {
+        Offload offload{.checksum = Offload::Checksum::partial,
+                        .checksum_start = static_cast<uint16_t>(ip.end_in_frame()),
+                        .checksum_offset = TcpHeader::checksum_offset};
+        if (size <= segment_size) return offload;
+        offload.segmentation =
+            ip.is_v4() ? Offload::Segmentation::tcp4 : Offload::Segmentation::tcp6;
+        offload.segment_size = segment_size;
+        return offload;
+    }
 };
 
 class SegmentSink {
@@ -105,7 +116,7 @@ class Interface final : public SegmentSink {
     bool is_sound() const { return neighbours_.is_sound(); }
 
   private:
-    void send_ip(const Ipv6Header& ip, size_t packets, Bytes header, auto finish_frame);
+    void send_ip(IpHeader ip, size_t packets, Bytes header, auto finish_frame);
     void send_icmp(const Flow& flow, Bytes head, Bytes rest);
     void emit(Frame frame);
 

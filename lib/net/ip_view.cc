@@ -111,9 +111,8 @@ uint32_t IpView::symmetric_hash() const {
 
 std::optional<FrameContent> frame_content(Bytes frame) {
     using Type = EthernetHeader::Type;
-    constexpr size_t tag_size = 4;
-    const size_t limit = std::min(frame.size(), EthernetHeader::size + 2 * tag_size);
-    for (size_t at = EthernetHeader::size; at <= limit; at += tag_size) {
+    const size_t limit = std::min(frame.size(), EthernetHeader::size + 2 * VlanTag::size);
+    for (size_t at = EthernetHeader::size; at <= limit; at += VlanTag::size) {
         const Type type{load<uint16_t>(frame, at - 2)};
         if (type != Type::vlan && type != Type::service_vlan) return FrameContent{type, at};
     }

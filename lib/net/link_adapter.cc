@@ -7,19 +7,7 @@
 namespace pawl {
 namespace {
 
-// IEEE 802.1Q, clause 9: the tag follows the two addresses, and holds its type and the VLAN's ID.
 constexpr size_t source_at = 6;
-constexpr size_t tag_at = 12;
-constexpr size_t tag_size = 4;
-constexpr uint16_t id_mask = 0x0fff;
-
-std::optional<uint16_t> vlan_of(Bytes frame) {
-    if (frame.size() < EthernetHeader::size + tag_size ||
-        EthernetHeader::Type{load<uint16_t>(frame, tag_at)} != EthernetHeader::Type::vlan) {
-        return std::nullopt;
-    }
-    return load<uint16_t>(frame, tag_at + 2) & id_mask;
-}
 
 // A probe for a neighbour only tests the link.
 bool probes_for_own_address(Bytes frame, const InterfaceConfig& interface) {
@@ -32,18 +20,18 @@ bool probes_for_own_address(Bytes frame, const InterfaceConfig& interface) {
 
 bool LinkAdapter::is_transparent_to(Bytes frame) const {
     // LACP is about the link itself, and belongs to no VLAN.
-    return (!options_.own_mac && options_.vlan == 0 && !vlan_of(frame)) ||
+    return (!options_.own_mac && options_.vlan == 0 && !VlanTag::id_in(frame)) ||
            lacp::is_slow_protocol(frame);
 }
 
 // A tag with the ID zero carries only a priority, and belongs to the untagged network.
 std::optional<MutableBytes> LinkAdapter::from_link(MutableBytes frame, Offload& offload) const {
-    const auto vlan = vlan_of(frame);
+    const auto vlan = VlanTag::id_in(frame);
     if (vlan.value_or(0) != options_.vlan) return std::nullopt;
     if (vlan) {
-        std::memmove(&frame[tag_size], frame.data(), tag_at);
-        frame = frame.subspan(tag_size);
-        if (offload.checksum_start >= tag_size) offload.checksum_start -= tag_size;
+        std::memmove(&frame[VlanTag::size], frame.data(), VlanTag::at);
+        frame = frame.subspan(VlanTag::size);
+        if (offload.checksum_start >= VlanTag::size) offload.checksum_start -= VlanTag::size;
     }
     if (options_.own_mac) show_virtual_mac(frame);
     return frame;
@@ -65,15 +53,14 @@ bool LinkAdapter::to_link(Frame& frame) const {
 
 void LinkAdapter::add_tag(Frame& frame) const {
     const Bytes plain = frame.data.bytes();
-    Slice tagged = Slice::allocate(plain.size() + tag_size);
+    Slice tagged = Slice::allocate(plain.size() + VlanTag::size);
     const MutableBytes bytes = tagged.writable();
-    copy_bytes(plain.first(tag_at), bytes.data());
-    store<uint16_t>(bytes, tag_at, static_cast<uint16_t>(EthernetHeader::Type::vlan));
-    store<uint16_t>(bytes, tag_at + 2, options_.vlan);
-    copy_bytes(plain.subspan(tag_at), &bytes[tag_at + tag_size]);
+    copy_bytes(plain.first(VlanTag::at), bytes.data());
+    VlanTag::write(bytes, options_.vlan);
+    copy_bytes(plain.subspan(VlanTag::at), &bytes[VlanTag::at + VlanTag::size]);
     frame.data = std::move(tagged);
     if (frame.offload.checksum == Offload::Checksum::partial) {
-        frame.offload.checksum_start += tag_size;
+        frame.offload.checksum_start += VlanTag::size;
     }
 }
 

@@ -9,8 +9,6 @@ namespace pawl {
 // It has no state that changes, so any thread may use it. A frame must be its buffer's only user.
 class LinkAdapter {
   public:
-    static constexpr uint16_t max_vlan = 4094;
-
     struct Options {
         uint16_t vlan = 0;                    // Zero is untagged.
         std::optional<MacAddress> own_mac{};  // To show in place of the virtual one.

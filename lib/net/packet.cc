@@ -99,23 +99,15 @@ std::optional<IcmpError> ParsedFrame::icmp_error() const {
 
 Frame tcp_frame(const MacAddress& destination, const MacAddress& source, const Flow& flow,
                 const TcpHeader& header, Bytes payload) {
-    const IpAddress& from = flow.local.address;
-    const IpAddress& to = flow.remote.address;
-    const auto size = static_cast<uint16_t>(header.size() + payload.size());
-    const bool v4 = from.is_v4();
-    Slice data =
-        Slice::allocate(EthernetHeader::size + (v4 ? Ipv4Header::size : Ipv6Header::size) + size);
-    EthernetHeader{destination, source,
-                   v4 ? EthernetHeader::Type::ipv4 : EthernetHeader::Type::ipv6}
-        .write(data.writable());
-    const MutableBytes ip = data.writable().subspan(EthernetHeader::size);
-    v4 ? Ipv4Header{from, to, Ipv4Header::Protocol::tcp, size}.write(ip)
-       : Ipv6Header{from, to, IpView::tcp, size}.write(ip);
-    const MutableBytes segment = ip.last(size);
+    const IpHeader ip{flow.local.address, flow.remote.address, IpView::tcp,
+                      static_cast<uint16_t>(header.size() + payload.size())};
+    Slice data = Slice::allocate(ip.end_in_frame() + ip.payload_size);
+    ip.write_in_frame(destination, source, data.writable());
+
+    const MutableBytes segment = data.writable().last(ip.payload_size);
     header.write(segment);
     copy_bytes(payload, segment.data() + header.size());
-    store<uint16_t>(segment, TcpHeader::checksum_offset,
-                    pseudo_header(from, to, IpView::tcp, size).add(segment).finish());
+    store<uint16_t>(segment, TcpHeader::checksum_offset, ip.pseudo_header().add(segment).finish());
     return {std::move(data)};
 }
 

@@ -16,12 +16,8 @@ constexpr size_t target_mac_at = EthernetHeader::size + 18;
 }  // namespace
 
 void FarStations::set_serving(bool serving, Time now) {
-    if (std::exchange(serving_, serving) == serving) return;
-    if (serving) {
-        announcer_.start(now);
-    } else {
-        announcer_.stop();
-    }
+    serving_ = serving;
+    announcer_.set_running(serving, now);
 }
 
 bool FarStations::receive(Bytes frame, Time now) {

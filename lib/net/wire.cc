@@ -7,7 +7,6 @@ namespace {
 
 constexpr std::array<uint8_t, 6> arp_for_ipv4_on_ethernet = {0, 1, 0x08, 0x00, 6, 4};
 constexpr uint16_t dont_fragment = 0x4000;
-constexpr uint16_t more_fragments_or_offset = 0x3fff;
 constexpr uint8_t time_to_live = 64;
 
 void store_mac(MutableBytes out, size_t at, const MacAddress& mac) {
@@ -68,22 +67,6 @@ void ArpPacket::write(MutableBytes out) const {
     store<uint32_t>(out, 24, target.to_v4());
 }
 
-std::optional<Ipv4Header> Ipv4Header::parse(Bytes bytes) {
-    if (bytes.size() < size || bytes[0] >> 4 != 4) return std::nullopt;
-    const auto header_size = static_cast<uint8_t>((bytes[0] & 0xf) * 4);
-    const auto total = load<uint16_t>(bytes, 2);
-    if (header_size < size || header_size > bytes.size() || header_size > total) {
-        return std::nullopt;
-    }
-    return Ipv4Header{.source = load_ipv4(bytes, source_at),
-                      .destination = load_ipv4(bytes, destination_at),
-                      .protocol = Protocol{bytes[9]},
-                      .payload_size = static_cast<uint16_t>(total - header_size),
-                      .id = load<uint16_t>(bytes, id_at),
-                      .header_size = header_size,
-                      .fragment = (load<uint16_t>(bytes, 6) & more_fragments_or_offset) != 0};
-}
-
 void Ipv4Header::write(MutableBytes out) const {
     store<uint16_t>(out, 0, 0x4500);
     store<uint16_t>(out, 2, size + payload_size);
@@ -107,6 +90,18 @@ void Ipv6Header::write(MutableBytes out) const {
     out[hop_limit_at] = hop_limit;
     copy_bytes(source.bytes(), &out[source_at]);
     copy_bytes(destination.bytes(), &out[destination_at]);
+}
+
+void IpHeader::write(MutableBytes out) const {
+    if (!is_v4()) return Ipv6Header{source, destination, protocol, payload_size}.write(out);
+    Ipv4Header{source, destination, Ipv4Header::Protocol{protocol}, payload_size, id}.write(out);
+}
+
+void IpHeader::write_in_frame(const MacAddress& to, const MacAddress& from,
+                              MutableBytes frame) const {
+    using Type = EthernetHeader::Type;
+    EthernetHeader{to, from, is_v4() ? Type::ipv4 : Type::ipv6}.write(frame);
+    write(frame.subspan(EthernetHeader::size));
 }
 
 std::optional<IcmpHeader> IcmpHeader::parse(Bytes bytes) {

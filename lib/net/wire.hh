@@ -36,6 +36,27 @@ struct EthernetHeader {
     void write(MutableBytes out) const;
 };
 
+// IEEE 802.1Q, clause 9: the tag follows the two addresses, and holds its type and the VLAN's ID.
+struct VlanTag {
+    static constexpr size_t at = 12;
+    static constexpr size_t size = 4;
+    static constexpr uint16_t max_id = 4094;
+
+    // Of the outer tag. Nothing if the frame has none.
+    static std::optional<uint16_t> id_in(Bytes frame) {
+        if (frame.size() < EthernetHeader::size + size ||
+            EthernetHeader::Type{load<uint16_t>(frame, at)} != EthernetHeader::Type::vlan) {
+            return std::nullopt;
+        }
+        return load<uint16_t>(frame, at + 2) & 0x0fff;
+    }
+    // With priority 0, into the room that the caller has made.
+    static void write(MutableBytes frame, uint16_t id) {
+        store<uint16_t>(frame, at, static_cast<uint16_t>(EthernetHeader::Type::vlan));
+        store<uint16_t>(frame, at + 2, id);
+    }
+};
+
 // RFC 826, for IPv4 on Ethernet. With IPv6 addresses, it stands for a message of discovery.hh.
 struct ArpPacket {
     static constexpr size_t size = 28;
@@ -52,6 +73,7 @@ struct ArpPacket {
     void write(MutableBytes out) const;
 };
 
+// RFC 791. IpView reads it.
 struct Ipv4Header {
     static constexpr size_t size = 20;  // Without options, as it is written.
     static constexpr size_t id_at = 4;
@@ -66,11 +88,7 @@ struct Ipv4Header {
     Protocol protocol{};
     uint16_t payload_size = 0;
     uint16_t id = 0;
-    uint8_t header_size = size;
-    bool fragment = false;
 
-    // Needs only the header itself, so that it can read the packet quoted in an ICMP error.
-    static std::optional<Ipv4Header> parse(Bytes bytes);
     // With Don't Fragment set, for path MTU discovery.
     void write(MutableBytes out) const;
     Checksum pseudo_header() const;
@@ -96,6 +114,30 @@ struct Ipv6Header {
     uint8_t hop_limit = 64;
 
     void write(MutableBytes out) const;
+};
+
+// Whichever of those two its addresses call for, with no options.
+struct IpHeader {
+    IpAddress source;
+    IpAddress destination;
+    uint8_t protocol = 0;
+    uint16_t payload_size = 0;
+    uint16_t id = 0;  // Only IPv4 has one.
+
+    static size_t size_for(const IpAddress& address) {
+        return address.is_v4() ? Ipv4Header::size : Ipv6Header::size;
+    }
+    bool is_v4() const { return source.is_v4(); }
+    size_t size() const { return size_for(source); }
+    // Where its payload starts in an untagged frame.
+    size_t end_in_frame() const { return EthernetHeader::size + size(); }
+    Checksum pseudo_header() const {
+        return pawl::pseudo_header(source, destination, protocol, payload_size);
+    }
+
+    void write(MutableBytes out) const;
+    // Behind an Ethernet header. It needs room up to end_in_frame().
+    void write_in_frame(const MacAddress& to, const MacAddress& from, MutableBytes frame) const;
 };
 
 // RFC 768.

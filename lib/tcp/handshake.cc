@@ -45,8 +45,7 @@ Origin Origin::keyed(const Secret& secret, const Flow& flow, Time now) {
 }
 
 uint16_t mss_in(uint16_t mtu, const Flow& flow) {
-    const size_t ip_header = flow.local.address.is_v4() ? Ipv4Header::size : Ipv6Header::size;
-    return mtu - ip_header - TcpHeader::min_size;
+    return mtu - IpHeader::size_for(flow.local.address) - TcpHeader::min_size;
 }
 
 uint16_t mss_for(const Config& config, const Flow& flow) {
