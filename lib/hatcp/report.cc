@@ -2,10 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
-
 #include "lib/base/json.hh"
-#include "lib/hatcp/connection_list.hh"
 #include "lib/hatcp/counter_help.hh"
 #include "lib/hatcp/shard_totals.hh"
 
@@ -15,9 +12,6 @@ namespace pawl::hatcp {
 namespace {
 
 using channel::Link;
-
-// A cursor is the lane, followed by this many bits of position in it.
-constexpr unsigned position_bits = 32;
 
 struct PeerReport {
     std::string address;
@@ -126,16 +120,6 @@ Protection protection_of(const Node& node) {
             node.role() == Role::primary && !node.is_protected()};
 }
 
-uint64_t parse_cursor(std::string_view text, unsigned lanes) {
-    uint64_t cursor = 0;
-    if (text.empty()) return cursor;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), cursor);
-    if (error != std::errc() || end != text.end() || cursor >> position_bits >= lanes) {
-        throw std::invalid_argument("the cursor must be empty, or the last page's \"next\"");
-    }
-    return cursor;
-}
-
 }  // namespace
 
 const Readings<Node>& readings() {
@@ -202,21 +186,6 @@ void report_node(const Node& node, const Metrics& host, Time now, Exposition& ou
 std::string connection_page_json(const Node& node, std::string_view cursor) {
     return connection_page_json(cursor, node.lanes(),
                                 [&](const ShardVisitor& visit) { node.each_shard(visit); });
-}
-
-std::string connection_page_json(std::string_view cursor, unsigned shards,
-                                 const std::function<void(const ShardVisitor&)>& each_shard) {
-    const uint64_t from = parse_cursor(cursor, shards);
-    const uint64_t lane = from >> position_bits;
-    ConnectionPage page;
-    each_shard([&](const Shard& shard) {
-        if (shard.config().placement.index != lane) return;
-        page = list_connections(shard, static_cast<uint32_t>(from));
-    });
-    const uint64_t next =
-        page.next ? lane << position_bits | *page.next : (lane + 1) << position_bits;
-    return fmt::format(R"({{"connections": [{}], "next": {}}})", fmt::join(page.records, ", "),
-                       next >> position_bits < shards ? fmt::format(R"("{}")", next) : "null");
 }
 
 }  // namespace pawl::hatcp

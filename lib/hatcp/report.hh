@@ -2,6 +2,7 @@
 
 #include "lib/base/exposition.hh"
 #include "lib/base/readings.hh"
+#include "lib/hatcp/connection_list.hh"
 #include "lib/hatcp/node.hh"
 
 // What operators see of a node. Counts are summed over its shards.
@@ -19,11 +20,8 @@ void report_node(const Node& node, const Metrics& host, Time now, Exposition& ou
 // Throws std::invalid_argument, with a message meant for the user.
 std::string connection_page_json(const Node& node, std::string_view cursor);
 
-// The parts that a cluster's report shares.
+// The part that a cluster's report shares.
 void report_service(bool serving, bool has_data_link, std::optional<bool> reaches_witness,
                     Exposition& out);
-using ShardVisitor = std::function<void(const Shard&)>;
-std::string connection_page_json(std::string_view cursor, unsigned shards,
-                                 const std::function<void(const ShardVisitor&)>& each_shard);
 
 }  // namespace pawl::hatcp
