@@ -113,7 +113,7 @@ void Follower::track_offer(Time now) {
 
 // From here on the snapshot may be the only copy, whatever becomes of the node that sent it.
 std::optional<Follower::Promotion> Follower::accept_appointment(View view, Time now) {
-    const View granted = group_.witness ? group_.witness->granted(view.lineage) : View{};
+    const View granted = group_.granted(view.lineage);
     const bool overtaken = (granted.epoch >= view.epoch && granted.leader != group_.self()) ||
                            std::ranges::any_of(group_.peers, [&](const Peer& peer) {
                                const View& led = peer.status.view;
@@ -151,7 +151,7 @@ std::optional<Follower::Promotion> Follower::start_if_vacant(Time now) {
 
 std::optional<Follower::Promotion> Follower::once_granted(Promotion promotion) {
     if (!group_.witness) return promotion;
-    const View granted = group_.witness->granted(promotion.view.lineage);
+    const View granted = group_.granted(promotion.view.lineage);
     if (granted.leader == group_.self() && granted.epoch == promotion.view.epoch) return promotion;
     proposal_ = promotion.view;
     return std::nullopt;
@@ -226,7 +226,7 @@ void Follower::resign(std::string_view why, Time now) {
     }
     if (std::exchange(has_appointed_, false)) {
         const bool succeeded =
-            group_.witness && group_.witness->granted(view_.lineage).leader == view_.leader;
+            group_.witness && group_.granted(view_.lineage).leader == view_.leader;
         group_.switchover = succeeded ? "done" : "failed: another node has taken over";
     }
     group_.change_lanes([](Lane& lane) { lane.wipe(); });

@@ -14,7 +14,7 @@ constexpr int patience_timeouts = 4;
 std::optional<Follower::Promotion> Follower::elect(Time now) {
     proposal_.reset();
     const std::string_view trouble = leader_trouble(now);
-    const View granted = group_.witness ? group_.witness->granted(view_.lineage) : View{};
+    const View granted = group_.granted(view_.lineage);
     if (granted.leader == group_.self() && granted.epoch > view_.epoch) {
         // Even if the leader is back: the witness will grant it nothing more.
         return Promotion{

@@ -49,12 +49,19 @@ class Group {
     Peer* find_audible(Incarnation incarnation);
     // What keeps the peer from running in lockstep with us. Empty if nothing does.
     std::string_view mismatch(const Status& peer) const;
+    // The latest view of this lineage that the witness has granted. Of epoch zero if there is none.
+    View granted(uint64_t lineage) const { return witness ? witness->granted(lineage) : View{}; }
     // The shortest that any node is set to, since that node's timeout counts on it.
     Duration heartbeat_interval() const;
     // The part of our status that no role decides.
     Status introduction() const;
     // This node, its peers and the witness.
     std::vector<Machine> machines() const;
+    // From outside the first lane's poll: has the role run soon.
+    void wake_role() {
+        attention = true;
+        host.wake(0);
+    }
     // For troubles that recur with every heartbeat. The messages are a fixed set.
     void complain(std::string_view message, Time now);
 

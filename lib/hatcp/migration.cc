@@ -61,8 +61,7 @@ void Migration::command(uint16_t kind, Bytes body) {
             const Mailbox::Delivery delivery = mailbox_.receive(body, now());
             if (delivery.peer_restarted) note_restart(delivery.from);
             if (!delivery.letter) return;
-            Slice letter = Slice::allocate(delivery.letter->size());
-            delivery.letter->copy_out(0, letter.writable());
+            const Slice letter = delivery.letter->front(delivery.letter->size());
             read_letter(delivery.from, letter.bytes());
         } else if (kind == cluster_command::move) {
             const auto order = in.read<MoveOrder>();

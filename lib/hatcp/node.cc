@@ -172,8 +172,7 @@ size_t Node::set_host_addresses(std::vector<IpAddress> addresses) {
     const size_t room = std::clamp((group_.shard.interface.mtu - rest_of_heartbeat) / 16, 4, 48);
     addresses.resize(std::min(addresses.size(), room));
     group_.host_addresses = std::move(addresses);
-    group_.attention = true;
-    group_.host.wake(0);
+    group_.wake_role();
     return room;
 }
 
@@ -206,14 +205,12 @@ std::string Node::start_switchover(const SwitchoverRequest& request, Time now) {
 void Node::set_peers(std::vector<Endpoint> peers) {
     group_.roster.set_listed(std::move(peers));
     group_.heartbeat_due = true;
-    group_.attention = true;
-    group_.host.wake(0);
+    group_.wake_role();
 }
 
 void Node::set_priority(uint16_t priority) {
     group_.priority = priority;
-    group_.attention = true;
-    group_.host.wake(0);
+    group_.wake_role();
 }
 
 Role Node::role() const {

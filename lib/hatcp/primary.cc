@@ -74,7 +74,7 @@ std::optional<Primary::Exit> Primary::poll(Time now) {
 
 std::string Primary::reason_to_step_down(Time now) {
     if (!failure_.why.empty()) return failure_.why;
-    const View granted = group_.witness ? group_.witness->granted(view_.lineage) : View{};
+    const View granted = group_.granted(view_.lineage);
     const Seat* grantee = seat_of(granted.leader);
     if (grantee != nullptr && grantee->is_voter() && has_given_up(*grantee))
         unused_grant_ = granted.epoch;
@@ -181,8 +181,7 @@ void Primary::serve(Time now) {
 View Primary::plea() const {
     if (!any_seat(Stage::demoted))
         return view_.confirmed == view_.epoch ? view_ : View{view_.lineage};
-    View next{view_.lineage,
-              std::max(view_.epoch, group_.witness->granted(view_.lineage).epoch) + 1,
+    View next{view_.lineage, std::max(view_.epoch, group_.granted(view_.lineage).epoch) + 1,
               std::max(view_.confirmed, unused_grant_), group_.self()};
     for (const Seat& seat : seats_) {
         if (seat.is_voter() && seat.stage != Stage::demoted) next.voters.push_back(seat.offer.to);

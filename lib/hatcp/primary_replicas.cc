@@ -199,7 +199,7 @@ bool Primary::may_drop(const Seat& seat) const {
 }
 
 void Primary::drop_voters(Time now) {
-    const View granted = group_.witness ? group_.witness->granted(view_.lineage) : View{};
+    const View granted = group_.granted(view_.lineage);
     const bool is_granted = granted.leader == group_.self() && granted.epoch > view_.epoch;
     std::vector<Seat> dropped;
     for (const Seat& seat : seats_) {

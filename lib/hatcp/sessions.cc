@@ -29,6 +29,12 @@ Sessions::Sessions(const std::vector<Service>& services, const InterfaceConfig& 
     }
 }
 
+std::optional<uint16_t> Sessions::service_on(uint16_t port) const {
+    const auto found = std::ranges::find(functions_, port, &Listener::port);
+    if (found == functions_.end()) return std::nullopt;
+    return found - functions_.begin();
+}
+
 void Sessions::command(size_t service, std::string_view text) {
     guarded([&] { functions_.at(service).logic->command(text); });
 }

@@ -26,6 +26,7 @@ class Sessions {
     size_t size() const { return slots_.size(); }
     uint64_t failures() const { return failures_; }
     const Function& function(size_t service) const { return *functions_.at(service).logic; }
+    std::optional<uint16_t> service_on(uint16_t port) const;
 
     // A snapshot is a head, each function's state, and a sweep over the sessions.
     using Sweep = Slab<Slot>::Sweep;
@@ -39,7 +40,6 @@ class Sessions {
     using Id = uint32_t;
     Id id_limit() const { return slots_.id_limit(); }
     uint16_t port(size_t service) const { return functions_.at(service).port; }
-    std::optional<uint16_t> service_on(uint16_t port) const;
     // Empty if there is no such session.
     std::vector<tcp::Stack::Id> connections(Id id) const;
     // False if it cannot move now.

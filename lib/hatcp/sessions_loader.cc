@@ -30,12 +30,6 @@ void call_function(uint16_t port, auto call) {
 
 }  // namespace
 
-std::optional<uint16_t> Sessions::Loader::index_of(uint16_t port) const {
-    const auto found = std::ranges::find(services_, port, &Service::port);
-    if (found == services_.end()) return std::nullopt;
-    return found - services_.begin();
-}
-
 void Sessions::Loader::read_shared(Reader& in) {
     in(sessions_.randoms_drawn_, sessions_.failures_);
     sessions_.timers_.expire(sessions_.stack_.context().now);
@@ -50,8 +44,8 @@ void Sessions::Loader::read_head(Reader& in) {
 void Sessions::Loader::read_function(Reader& in) {
     const auto port = in.read<uint16_t>();
     const auto lineage = in.read<std::string>();
-    auto index = index_of(port);
-    if (index && services_[*index].lineage() != lineage) index.reset();
+    auto index = sessions_.service_on(port);
+    if (index && sessions_.functions_[*index].lineage != lineage) index.reset();
     saved_services_.push_back({port, index});
     if (!index) return in.skip_rest();
     call_function(port, [&] { sessions_.functions_[*index].logic->restore(in); });
@@ -64,7 +58,7 @@ void Sessions::Loader::read_session(Reader& in) {
 void Sessions::Loader::read_version_1(Reader& in) {
     read_shared(in);
     for (const Listener& function : sessions_.functions_) {
-        saved_services_.push_back({function.port, index_of(function.port)});
+        saved_services_.push_back({function.port, sessions_.service_on(function.port)});
         call_function(function.port, [&] { function.logic->restore(in); });
     }
     slots_.read_whole(in, [&](Id id, Slot& slot) { restore(in, id, slot); });
@@ -78,9 +72,10 @@ void Sessions::Loader::restore(Reader& in, Id id, Slot& slot) {
     if (slot.service >= saved_services_.size()) throw DecodeError("a session has no function");
     const SavedService& saved = saved_services_[slot.service];
     if (!saved.index) {
-        throw SnapshotMismatch(fmt::format(
-            "port {} has open sessions, but this node has {} there", saved.port,
-            index_of(saved.port) ? "a function that cannot continue them" : "no listener"));
+        throw SnapshotMismatch(
+            fmt::format("port {} has open sessions, but this node has {} there", saved.port,
+                        sessions_.service_on(saved.port) ? "a function that cannot continue them"
+                                                         : "no listener"));
     }
     slot.service = *saved.index;
     Function& function = *sessions_.functions_[slot.service].logic;

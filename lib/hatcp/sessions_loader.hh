@@ -8,8 +8,7 @@ namespace pawl::hatcp {
 // by their ports. Each call throws DecodeError.
 class Sessions::Loader {
   public:
-    Loader(Sessions& sessions, const std::vector<Service>& services)
-        : sessions_(sessions), services_(services), slots_(sessions.slots_) {}
+    explicit Loader(Sessions& sessions) : sessions_(sessions), slots_(sessions.slots_) {}
 
     // What Sessions::save_head() wrote, then each function, and then the records of the sweep.
     void read_head(Reader& in);
@@ -29,12 +28,10 @@ class Sessions::Loader {
         std::optional<uint16_t> index;  // Among ours, if one can continue its sessions.
     };
 
-    std::optional<uint16_t> index_of(uint16_t port) const;
     void read_shared(Reader& in);
     void restore(Reader& in, Id id, Slot& slot);
 
     Sessions& sessions_;
-    const std::vector<Service>& services_;
     Slab<Slot>::Loader slots_;
     std::vector<SavedService> saved_services_;
     // Zero when sessions and connections agree on who holds which, in whatever order they came.

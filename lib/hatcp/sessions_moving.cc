@@ -4,12 +4,6 @@
 
 namespace pawl::hatcp {
 
-std::optional<uint16_t> Sessions::service_on(uint16_t port) const {
-    const auto found = std::ranges::find(functions_, port, &Listener::port);
-    if (found == functions_.end()) return std::nullopt;
-    return found - functions_.begin();
-}
-
 std::vector<tcp::Stack::Id> Sessions::connections(Id id) const {
     std::vector<tcp::Stack::Id> ids;
     if (const Slot* slot = slots_.find(id)) {

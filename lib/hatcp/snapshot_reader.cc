@@ -23,7 +23,7 @@ SnapshotReader::SnapshotReader(Shard& shard)
                  sessions_.note_connection(id);
                  accelerator_.splices.note_connection(id);
              }),
-      sessions_(shard.sessions_, shard.config_.services),
+      sessions_(shard.sessions_),
       accelerator_(shard.accelerator_) {}
 
 void SnapshotReader::explain_damage(auto read) const {
