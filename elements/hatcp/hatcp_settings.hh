@@ -41,7 +41,7 @@ struct HATCPSettings {
     // Whether `other` is one of the ports of the node whose SYNC is `first`.
     bool covers(const pawl::Endpoint& first, const pawl::Endpoint& other) const;
 
-    // In hatcp_cluster.cc.
+    // In hatcp_settings_cluster.cc.
     int parse_cluster(Vector<String>& conf, const Element* element, ErrorHandler* errh);
     int check_cluster(const HATCPNetwork& network, bool has_priority, ErrorHandler* errh) const;
     int check_members(ErrorHandler* errh) const;
