@@ -14,6 +14,7 @@
 #include "lib/net/address.hh"
 
 // Parsers for the library's types, for use in an Args chain: read("PEER", AddressArg(), peer).
+// Click hands a parser memory that it has not initialized, so one that succeeds must set all of it.
 
 CLICK_DECLS
 
@@ -35,16 +36,6 @@ struct AddressArg {
     static bool parse(const String& text, pawl::Endpoint& result, const ArgContext& args) {
         return parse_as(text, result, args,
                         "an address and port, such as 10.0.0.1:80 or [fd00::1]:80");
-    }
-    // Separated by spaces.
-    static bool parse(const String& text, std::vector<pawl::IpAddress>& result,
-                      const ArgContext& args) {
-        Vector<String> words;
-        cp_spacevec(cp_unquote(text), words);
-        for (const String& word : words) {
-            if (!parse(word, result.emplace_back(), args)) return false;
-        }
-        return true;
     }
 
   private:

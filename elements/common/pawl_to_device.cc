@@ -78,7 +78,7 @@ void PawlToDevice::push_packets(int, PacketList& packets) {
 void PawlToDevice::push_packets(int, PacketList& packets) {
     const std::lock_guard lock(gathered_mutex_);
     if (gathered_.empty() && flush_task_.initialized()) flush_task_.reschedule();
-    while (Packet* packet = packets.pop_front()) gathered_.append(packet);
+    gathered_.append_all(packets);
     if (gathered_.size() >= PacketSocket::max_batch) send_packets(gathered_);
 }
 

@@ -136,13 +136,9 @@ int L7Balancer::initialize(ErrorHandler* errh) {
 }
 
 void L7Balancer::add_handlers() {
-    add_read_handler("backends", read_handler, backends);
-    add_read_handler("routes", read_handler, routes);
-    add_read_handler("clients", read_handler, clients);
-    int which = first_counter;
-    for (const pawl::Metric& counter : pawl::l7::Report().counters()) {
-        add_read_handler(click_string(counter.name), read_handler, which++);
-    }
+    add_read_handler("backends", read_backends, 0);
+    add_read_handler("routes", read_routes, 0);
+    add_value_handlers<&L7Balancer::numbers>(this);
     add_write_handler("add", write_handler, static_cast<int>(Change::Verb::add));
     add_write_handler("drain", write_handler, static_cast<int>(Change::Verb::drain));
     add_write_handler("remove", write_handler, static_cast<int>(Change::Verb::remove));
@@ -160,14 +156,19 @@ void L7Balancer::report(pawl::Exposition& out) {
     gather().expose(out);
 }
 
-String L7Balancer::read_handler(Element* element, void* which) {
-    const pawl::l7::Report sum = static_cast<L7Balancer*>(element)->gather();
-    switch (const auto reading = reinterpret_cast<uintptr_t>(which)) {
-        case backends: return click_string(sum.backends());
-        case routes: return click_string(sum.routes());
-        case clients: return String(sum.clients());
-        default: return String(sum.counters()[reading - first_counter].value);
-    }
+pawl::Metrics L7Balancer::numbers() const {
+    const pawl::l7::Report sum = gather();
+    pawl::Metrics all = sum.counters();
+    all.insert(all.begin(), {"clients", sum.clients()});
+    return all;
+}
+
+String L7Balancer::read_backends(Element* element, void*) {
+    return click_string(static_cast<L7Balancer*>(element)->gather().backends());
+}
+
+String L7Balancer::read_routes(Element* element, void*) {
+    return click_string(static_cast<L7Balancer*>(element)->gather().routes());
 }
 
 int L7Balancer::write_handler(const String& text, Element* element, void* verb,

@@ -194,12 +194,12 @@ class L7Balancer final : public Element, public MetricSource {
     void report(pawl::Exposition& out) override;
 
   private:
-    enum Reading : uint8_t { backends, routes, clients, first_counter };
-
     int read_keywords(Vector<String>& conf, ErrorHandler* errh);
     pawl::l7::Report gather() const;
+    pawl::Metrics numbers() const;
     int submit(const pawl::l7::Change& change, ErrorHandler* errh);
-    static String read_handler(Element* element, void* which);
+    static String read_backends(Element* element, void*);
+    static String read_routes(Element* element, void*);
     static int write_handler(const String& text, Element* element, void* verb, ErrorHandler* errh);
 
     HATCP* stack_ = nullptr;

@@ -203,7 +203,6 @@ pawl::Metrics SOCKSProxy::counters() const {
     return values;
 }
 
-// In the order of gauge_help.
 pawl::Metrics SOCKSProxy::gauges() const {
     uint64_t open = 0;
     uint64_t cached = 0;

@@ -62,10 +62,10 @@ int WANEnd::initialize(ErrorHandler* errh) {
     return check_backend_not_host(settings_.backend, errh);
 }
 
-pawl::Metrics WANEnd::Totals::numbers() const {
-    pawl::Metrics all;
-    pawl::report(all, counters);
-    pawl::report(all, gauges);
+pawl::Metrics WANEnd::numbers() const {
+    const Totals sum = totals();
+    pawl::Metrics all = pawl::values_of(sum.counters);
+    pawl::report(all, sum.gauges);
     return all;
 }
 
@@ -82,17 +82,9 @@ WANEnd::Totals WANEnd::totals() const {
 }
 
 void WANEnd::add_handlers() {
-    int index = 0;
-    for (const pawl::Metric& number : Totals().numbers()) {
-        add_read_handler(click_string(number.name), read_number, index++);
-    }
+    add_value_handlers<&WANEnd::numbers>(this);
     add_read_handler("last_error", read_last_error, 0);
     add_metrics_handlers(this);
-}
-
-String WANEnd::read_number(Element* element, void* index) {
-    const pawl::Metrics numbers = static_cast<WANEnd*>(element)->totals().numbers();
-    return String(numbers.at(reinterpret_cast<uintptr_t>(index)).value);
 }
 
 String WANEnd::read_last_error(Element* element, void*) {

@@ -29,13 +29,11 @@ class WANEnd : public Element, public MetricSource {
         pawl::wan::Counters counters;
         pawl::wan::Gauges gauges;
         std::string last_error;
-
-        pawl::Metrics numbers() const;
     };
 
     int check_ranges(ErrorHandler* errh) const;
     Totals totals() const;
-    static String read_number(Element* element, void* index);
+    pawl::Metrics numbers() const;
     static String read_last_error(Element* element, void*);
 
     HATCP* stack_ = nullptr;
