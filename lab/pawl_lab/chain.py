@@ -4,7 +4,7 @@ Every node is wired alike, so that any spare can take any position.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from . import LabError, devices, paths
@@ -32,6 +32,7 @@ RING_MARGIN = 128
 # Seconds to wait for a node's answer. All the nodes share one machine.
 PATIENCE = 20
 PIPELINES = ("ch-rec", "ch-n", "ch-gen")
+ROLE_NAMES = {"primary": "middlebox", "joining": "spare"}
 
 
 def add_endpoints(lab: Lab, settings: Settings) -> Host:
@@ -95,14 +96,20 @@ def add_nodes(lab: Lab, settings: Settings) -> list[str]:
         lab.start(name)
         return name
 
-    lab.plan.role_names = {"primary": "middlebox", "joining": "spare"}
-    lab.add_host(OPERATOR, HostPlan({"ring": "10.78.0.254/24"}))
-    ring = [power_on(threads)]
-    shape = lab.control(ring[0]).status()
-    while len(ring) < max(shape["middleboxes"], shape["failures"] + 1):
-        ring.append(power_on(threads))
+    ring = add_ring(lab, lambda: power_on(threads))
     for _ in range(spares):
         power_on(spare_threads)
+    return ring
+
+
+def add_ring(lab: Lab, power_on: Callable[[], str]) -> list[str]:
+    """Adds the operator, and calls `power_on` for as many nodes as the first says that it needs."""
+    lab.plan.role_names = dict(ROLE_NAMES)
+    lab.add_host(OPERATOR, HostPlan({"ring": "10.78.0.254/24"}))
+    ring = [power_on()]
+    shape = lab.control(ring[0]).status()
+    while len(ring) < max(shape["middleboxes"], shape["failures"] + 1):
+        ring.append(power_on())
     return ring
 
 
@@ -162,7 +169,7 @@ def wait_settled(lab: Lab) -> None:
 
 
 def coordinator(lab: Lab) -> Coordinator:
-    key = read_key(lab.directory / "key")
+    key = read_key(lab.key_file)
     return Coordinator(key, timeout=PATIENCE, open_socket=lab.host(OPERATOR).open_socket)
 
 

@@ -7,6 +7,7 @@ import sys
 
 from . import LabError, chain, demo, demo_chain, fttcp, generator, links, pair, scenarios, trods
 from .lab import Lab, default_name
+from .options import add_json
 from .settings import Settings
 from .signals import exit_on_signals, restore_defaults
 from .soak import command as soak_command
@@ -25,7 +26,7 @@ def parser() -> argparse.ArgumentParser:
     up.add_argument("scenario", choices=scenarios.names())
     status = commands.add_parser("status", help="show the hosts, and each node's role")
     for command in (up, status):
-        command.add_argument("--json", action="store_true", help="print one JSON object")
+        add_json(command)
     execute = commands.add_parser("exec", help="run a command on a host")
     execute.add_argument("host", metavar="HOST", help="a host's name or namespace")
     execute.add_argument("program", metavar="CMD", nargs=argparse.PARSER)

@@ -69,8 +69,7 @@ def add_nodes(lab: Lab, settings: Settings, pipeline: str) -> None:
     if is_bonded:
         switch(lab).add_bond(BOND, [lab.port(name) for name in names])
 
-    chosen = shared | settings
-    lab.publish(service=pair.endpoint(chosen["VIP"].partition("/")[0], chosen["PORT"]))
+    lab.publish(service=pair.service(shared | settings))
     for name in names:
         lab.start(name, wait=False)
     wait_settled(lab)

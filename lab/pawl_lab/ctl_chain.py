@@ -9,6 +9,7 @@ from pathlib import Path
 
 from .chain_control import ChainError, Coordinator, HaltedError, Recovery, epoch_text, read_key
 from .chain_control_link import DEFAULT_NAME, Answer
+from .options import add_json, seconds
 
 REMEDIES = {
     "key": "give --key a copy of the nodes' KEYFILE",
@@ -22,12 +23,6 @@ REMEDIES = {
     "transfer": "check that the nodes can reach each other's CONTROL addresses",
     "superseded": "another coordinator has taken over: see `status` before you try again",
 }
-
-
-def seconds(text: str) -> float:
-    if not 0.5 <= float(text) <= 3600:
-        raise argparse.ArgumentTypeError("must be from 0.5 to 3600")
-    return float(text)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -55,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=3.0,
         help="how long a node may be silent (default 3)",
     )
-    add("--json", action="store_true", help="print one JSON object")
+    add_json(parser)
 
 
 def status_row(status: Answer) -> list[str]:

@@ -7,20 +7,15 @@ from typing import Any
 
 from .control import Control, ControlError
 from .ctl_text import table
+from .options import add_json, positive
 
 Records = list[dict[str, Any]]
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError("must be at least 1")
-    return int(text)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--limit", metavar="N", type=positive, default=1000, help="list at most N (default 1000)")
-    add("--json", action="store_true", help="print one JSON object")
+    add_json(parser)
 
 
 def connections(control: Control, limit: int) -> tuple[Records, bool]:

@@ -4,8 +4,8 @@ import argparse
 from typing import Any
 
 from .control import Control, ControlError
-from .ctl_connections import positive
-from .ctl_switchover import add_timeout, one_word, polls
+from .options import add_timeout, one_word, positive
+from .waiting import polls
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,9 @@
 import argparse
 
 from .control import Control, ControlError, NotListeningError, RefusedError
-from .ctl_switchover import add_timeout, await_outcome, describe_outcome, polls
+from .ctl_switchover import await_outcome, describe_outcome
+from .options import add_timeout
+from .waiting import polls
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

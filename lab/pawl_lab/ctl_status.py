@@ -6,12 +6,13 @@ import re
 
 from .control import Control
 from .ctl_text import outline
+from .options import add_json
 
 SAMPLE = re.compile(r'^pawl_(\w+)\{element="([^"]*)",?(.*)\} (\d+)$', re.MULTILINE)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    add_json(parser)
 
 
 def other_elements(control: Control) -> dict[str, dict[str, int]]:

@@ -1,21 +1,13 @@
 """pawlctl switchover: hands the primary's role to a peer, and waits for the outcome."""
 
 import argparse
-import time
-from collections.abc import Iterator
 
 from .control import Control, ControlError
-from .ctl_chain import seconds
+from .options import add_timeout, one_word
+from .waiting import polls
 
-POLL_SECONDS = 0.01
 # The old primary learns of its peers' new roles from their next heartbeats.
 HEARTBEAT_PATIENCE = 3.0
-
-
-def one_word(text: str) -> str:
-    if ":" not in text or not text.isprintable() or " " in text:
-        raise argparse.ArgumentTypeError("expected a peer's ADDRESS:PORT, as in `status`")
-    return text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,24 +20,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--end", action="store_true", help="in a cluster: end the standby, and lead groups again")
     add_timeout(parser)
-
-
-def add_timeout(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--timeout",
-        metavar="SECONDS",
-        type=seconds,
-        default=60.0,
-        help="how long to wait for the outcome (default 60)",
-    )
-
-
-def polls(patience: float) -> Iterator[None]:
-    deadline = time.monotonic() + patience
-    yield
-    while time.monotonic() < deadline:
-        time.sleep(POLL_SECONDS)
-        yield
 
 
 def await_outcome(control: Control, timeout: float) -> None:

@@ -2,12 +2,11 @@
 
 import selectors
 import socket
-import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from typing import Self
 
 from .host import Host
+from .pump import Pump
 from .traffic import PATTERN, Address, TrafficError
 from .waiting import wait_for
 
@@ -20,37 +19,25 @@ def datagram(kind: bytes, flow: int, size: int) -> bytes:
     return kind + flow.to_bytes(3) + PATTERN[flow : flow + size - 4]
 
 
-class Flows:
+class Flows(Pump):
     """Each flow is a client socket, and the server echoes. Nothing is sent again unless asked."""
 
     def __init__(
         self, client: Host, server: Host, address: str, size: int = FULL_SIZE, port: int = PORT
     ) -> None:
+        super().__init__()
         self._client, self._service, self._size = client, (address, port), size
         self.family = socket.AF_INET6 if ":" in address else socket.AF_INET
         self._server = server.open_socket(self.family, socket.SOCK_DGRAM)
         self._server.bind(self._service)
         self._selector = selectors.DefaultSelector()
         self._selector.register(self._server, selectors.EVENT_READ)
-        self._running = True
-        self._thread = threading.Thread(target=self._pump, daemon=True)
         self.sockets: list[socket.socket] = []
         # Where the server saw each flow come from.
         self.mappings: dict[int, set[Address]] = defaultdict(set)
         # At the client, by flow.
         self.arrivals: dict[bytes, Counter[int]] = {ECHO: Counter(), POKE: Counter()}
         self.wrong: list[tuple[int, bytes]] = []
-
-    def __enter__(self) -> Self:
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._running = False
-        self._thread.join()
-        self._selector.close()
-        for each in (self._server, *self.sockets):
-            each.close()
 
     def open(self, count: int = 1) -> None:
         """Opens flows with one datagram each."""
@@ -110,17 +97,21 @@ class Flows:
 
         wait_for("a datagram on every flow", arrived, timeout, missing)
 
-    def _pump(self) -> None:
-        while self._running:
-            for key, _ in self._selector.select(0.01):
-                at_server = key.data is None
-                receiver = self._server if at_server else self.sockets[key.data]
-                data, source = receiver.recvfrom(65536)
-                flow = int.from_bytes(data[1:4]) if at_server else key.data
-                if data != datagram(data[:1], flow, self._size):
-                    self.wrong.append((flow, data))
-                elif at_server:
-                    self.mappings[flow].add(source)
-                    self._server.sendto(data, source)
-                else:
-                    self.arrivals[data[:1]][flow] += 1
+    def _close_sockets(self) -> None:
+        self._selector.close()
+        for each in (self._server, *self.sockets):
+            each.close()
+
+    def _step(self) -> None:
+        for key, _ in self._selector.select(0.01):
+            at_server = key.data is None
+            receiver = self._server if at_server else self.sockets[key.data]
+            data, source = receiver.recvfrom(65536)
+            flow = int.from_bytes(data[1:4]) if at_server else key.data
+            if data != datagram(data[:1], flow, self._size):
+                self.wrong.append((flow, data))
+            elif at_server:
+                self.mappings[flow].add(source)
+                self._server.sendto(data, source)
+            else:
+                self.arrivals[data[:1]][flow] += 1

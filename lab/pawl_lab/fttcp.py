@@ -1,6 +1,5 @@
 """The site that FT-TCP scenarios share: a client, and two nodes that each wrap the same server."""
 
-import os
 import shlex
 import signal
 from contextlib import suppress
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from . import LabError, pair
 from .control import RefusedError
-from .host import Word, descendants, program
+from .host import Word, descendants, program, signal_each
 from .lab import Lab
 from .nodes import disk
 from .settings import Settings
@@ -98,9 +97,7 @@ def crash(lab: Lab, node: str) -> None:
     """Sends SIGKILL to every process of the server. The node itself runs on."""
     if not (pids := server_processes(lab, node)):
         raise LabError(f"{node} is not running its server")
-    for pid in pids:
-        with suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGKILL)
+    signal_each(pids, signal.SIGKILL)
 
 
 def _init_pid(lab: Lab, node: str) -> str:

@@ -9,16 +9,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import LabError, paths
+from . import LabError, UnavailableError, paths
 from .host import run
 
 # The flavour for virtual machines, which is the smallest and the quickest to boot.
 PACKAGE = "linux-image-cloud-amd64"
 DOWNLOAD_TIMEOUT = 600
-
-
-class UnavailableError(LabError):
-    """This machine cannot have such a kernel."""
 
 
 @dataclass(frozen=True)

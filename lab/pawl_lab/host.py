@@ -53,20 +53,40 @@ def read_files(pattern: str) -> list[str]:
     return [Path(path).read_text() for path in glob.glob(pattern)]
 
 
-def is_running(pid: int) -> bool:
+@dataclass(frozen=True)
+class Stat:
+    name: str
+    is_zombie: bool
+    parent: int
+
+
+def stat_of(pid: int) -> Stat | None:
+    """None if there is no such process."""
     try:
-        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2][:1] != b"Z"
+        head, _, tail = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")
     except (FileNotFoundError, ProcessLookupError):
-        return False
+        return None
+    state, parent = tail.split()[:2]
+    return Stat(os.fsdecode(head.partition(b"(")[2]), state == b"Z", int(parent))
+
+
+def is_running(pid: int) -> bool:
+    stat = stat_of(pid)
+    return stat is not None and not stat.is_zombie
+
+
+def signal_each(pids: Iterable[int], number: signal.Signals) -> None:
+    for pid in pids:
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)
 
 
 def descendants(ancestors: Iterable[int]) -> list[int]:
     """Their children, then those processes' children, and so on, in whatever namespace."""
     children: dict[int, list[int]] = {}
     for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
-        with suppress(FileNotFoundError, ProcessLookupError):
-            parent = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2].split()[1]
-            children.setdefault(int(parent), []).append(pid)
+        if stat := stat_of(pid):
+            children.setdefault(stat.parent, []).append(pid)
     found = [child for pid in ancestors for child in children.pop(pid, [])]
     for pid in found:
         found += children.pop(pid, [])
@@ -157,9 +177,7 @@ class Host:
     def signal_processes(self, number: signal.Signals) -> int:
         """Returns how many there were."""
         pids = self.processes()
-        for pid in pids:
-            with suppress(ProcessLookupError):
-                os.kill(pid, number)
+        signal_each(pids, number)
         return len(pids)
 
     def kill_processes(self) -> None:

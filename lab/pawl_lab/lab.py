@@ -50,7 +50,7 @@ class Lab(Network):
     def agent_nodes(self, name: str) -> list[agents.Node] | None:
         """What a host's agent runs, or None if no agent answers there."""
         agent = self.plan.hosts[name].agent
-        return agents.survey(self.host(name), agent, self.directory / "key") if agent else None
+        return agents.survey(self.host(name), agent, self.key_file) if agent else None
 
     def node(self, name: str) -> Host:
         """The node with this name or namespace, or the only one in this role."""

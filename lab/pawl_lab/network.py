@@ -36,6 +36,7 @@ class Network:
             raise LabError("network namespaces need root: run this with sudo")
         self.name = name
         self.directory = Path(f"/var/tmp/pawl-lab-{name}")
+        self.key_file = self.directory / "key"
         self.plan = Plan()
         self._children: list[subprocess.Popen[bytes]] = []
         self._processes: dict[str, Process] = {}

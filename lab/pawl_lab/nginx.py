@@ -67,6 +67,11 @@ def tls_directives(lab: Lab, *names: str) -> str:
     return f"listen 443 ssl; ssl_certificate {certificate(lab)}; ssl_certificate_key {key};"
 
 
+def ipv6_directives(lab: Lab) -> str:
+    """For `start`: port 80 over IPv6 too, if the lab has that."""
+    return "listen [::]:80 backlog=4096;" if lab.plan.ipv6 else ""
+
+
 def make_docroot(lab: Lab) -> Path:
     root = docroot(lab)
     root.mkdir(exist_ok=True)

@@ -10,9 +10,8 @@ from .settings import Settings
 
 
 def make_key(lab: Lab) -> Path:
-    key = lab.directory / "key"
-    write_key(key, replace=True)
-    return key
+    write_key(lab.key_file, replace=True)
+    return lab.key_file
 
 
 def driver_command(settings: Settings) -> list[str]:

@@ -1,7 +1,6 @@
 """An instance of the local ONOS on one of the lab's hosts. See docs/onos-runtime.md."""
 
 import json
-import os
 import re
 import shutil
 import signal
@@ -11,10 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
-from . import LabError
-from .host import Host, Word
+from . import LabError, UnavailableError
+from .host import Host, Word, signal_each
 from .lab import Lab
-from .onos_build import FRUGAL_JVM, RUNTIME, UnavailableError, application, build, jdk
+from .onos_build import FRUGAL_JVM, RUNTIME, application, build, jdk
 from .onos_rest import PASSWORD, REST_PORT, USER, NoAnswerError, Response, Rest, RestError
 from .waiting import wait_for
 
@@ -132,9 +131,7 @@ class Onos:
 
     def kill(self) -> None:
         """Ends ONOS with SIGKILL. The host and its other processes stay."""
-        for pid in self._processes():
-            with suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
+        signal_each(self._processes(), signal.SIGKILL)
         wait_for(
             "ONOS to end", lambda: not self._processes() and not self.host.listens_on(REST_PORT)
         )

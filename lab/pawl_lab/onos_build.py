@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from . import LabError, paths
+from . import LabError, UnavailableError, paths
 from .host import run
 
 SOURCES = paths.CHECKOUT / "onos-app"
@@ -23,10 +23,6 @@ NO_JDK = (
     "ONOS needs JDK 11, and does not run on a later one. Set PAWL_JDK to the home of a JDK 11,"
     " such as Temurin 11, or put micromamba on PATH so that one is installed into build/jdk11"
 )
-
-
-class UnavailableError(LabError):
-    """This machine lacks something that ONOS needs. The message gives the remedy."""
 
 
 def is_jdk_11(home: Path) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from . import LabError, agents, onos, paths
-from .chain import CLIENT, INSIDE, NAT, OUTSIDE, RING_MARGIN, SERVER
+from .chain import CLIENT, INSIDE, NAT, OUTSIDE, RING_MARGIN, ROLE_NAMES, SERVER
 from .host import program
 from .lab import Lab
 from .nodes import driver_command, make_key
@@ -103,7 +103,7 @@ class Site:
 
     def build(self) -> None:
         """Starts everything, and tells ONOS of the hosts, the trunk and the edges."""
-        self.lab.plan.role_names = {"primary": "middlebox", "joining": "spare"}
+        self.lab.plan.role_names = dict(ROLE_NAMES)
         key = make_key(self.lab)
         self.lab.add_host("onos", HostPlan({MANAGEMENT: f"{CONTROLLER}/24"}))
         self.onos.install(key=key, datapaths=[switch.number for switch in self.switches])

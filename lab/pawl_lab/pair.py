@@ -1,5 +1,6 @@
 """The site that HA/TCP scenarios share: a client, a server, and replicated nodes between them."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from . import LabError, devices, paths
@@ -29,6 +30,11 @@ def address(network: str, host: int, ipv6: bool = False) -> str:
 
 def endpoint(host: str, port: int | str) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def service(settings: Mapping[str, str]) -> str:
+    """Where clients connect: the first virtual address, and the port."""
+    return endpoint(settings["VIP"].partition("/")[0], settings["PORT"])
 
 
 def backend(settings: Settings, port: int) -> str:
@@ -114,8 +120,7 @@ def add_nodes(lab: Lab, settings: Settings, pipeline: str) -> None:
         lab.add_host(f"node{number}", plan)
         set_up(lab, f"node{number}", shared | own | settings)
 
-    chosen = shared | settings
-    lab.publish(service=endpoint(chosen["VIP"].partition("/")[0], chosen["PORT"]))
+    lab.publish(service=service(shared | settings))
     for name in lab.nodes()[:powered]:
         lab.start(name)
     if powered > 1:

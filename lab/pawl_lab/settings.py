@@ -33,5 +33,9 @@ class Settings(dict[str, str]):
             raise LabError(f"{name} is a number from {least} to {most}, not {value!r}")
         return int(value)
 
+    def take(self, names: Iterable[str]) -> dict[str, str]:
+        """Takes out those of these settings that were given."""
+        return {name: self.pop(name) for name in names if name in self}
+
     def flag(self, name: str) -> bool:
         return self.choose(name, "false", "true") == "true"

@@ -14,10 +14,10 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Self
 
 from . import LabError
 from .host import Host
+from .pump import Pump
 from .waiting import wait_for
 
 Address = tuple[str, int]
@@ -121,7 +121,7 @@ class Side:
         return [end.received for end in self.ends]
 
 
-class Traffic:
+class Traffic(Pump):
     """A context manager: a thread moves the bytes until it ends. `chunk` bounds each write."""
 
     def __init__(
@@ -132,6 +132,7 @@ class Traffic:
         chunk: int = 1 << 16,
         family: int = socket.AF_INET,
     ) -> None:
+        super().__init__()
         self._lock = threading.Lock()
         self.clients = Side("client", self._lock)
         self.servers = Side("server", self._lock)
@@ -144,19 +145,7 @@ class Traffic:
             lambda: socket.create_server(("", port), family=family, backlog=4096)
         )
         self.listener.setblocking(False)
-        self._running = self._listening = True
-        self._thread = threading.Thread(target=self._pump, daemon=True)
-
-    def __enter__(self) -> Self:
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._running = False
-        self._thread.join()
-        self.listener.close()
-        for end in self.ends():
-            end.connection.close()
+        self._listening = True
 
     def ends(self) -> list[End]:
         return self.clients.ends + self.servers.ends
@@ -204,7 +193,7 @@ class Traffic:
             with self._lock:
                 ends = self.ends()
                 return (
-                    len(self.clients.ends) == len(self.servers.ends)
+                    self._has_accepted_all()
                     and not any(end.owed for end in ends)
                     and sum(end.sent - end.received for end in ends) == 0
                 )
@@ -213,14 +202,14 @@ class Traffic:
 
     def wait_progress(self, *sides: Side) -> None:
         """Waits until every end, of both sides by default, receives more than it has now."""
-        self.wait("all accepts", lambda: len(self.clients.ends) == len(self.servers.ends))
+        self.wait("all accepts", self._has_accepted_all)
         ends = [end for side in sides or (self.clients, self.servers) for end in side.ends]
         marks = [(end, end.received) for end in ends]
         self.wait("progress", lambda: all(end.received > mark for end, mark in marks))
 
     def wait_fresh_bytes(self, timeout: float = 60) -> None:
         """Waits until every end receives bytes that have yet to be sent, which no buffer holds."""
-        self.wait("all accepts", lambda: len(self.clients.ends) == len(self.servers.ends))
+        self.wait("all accepts", self._has_accepted_all)
         self.wait("all headers", lambda: all(end.received >= HEADER for end in self.ends()))
         sent = {end.number: end.sent for end in self.ends()}
         ends = self.ends()
@@ -280,31 +269,38 @@ class Traffic:
             for side in (self.clients, self.servers)
         )
 
+    def _has_accepted_all(self) -> bool:
+        return len(self.clients.ends) == len(self.servers.ends)
+
     def _wait_fins(self, side: Side, timeout: float) -> None:
         self.wait("the FINs", lambda: all(end.received_fin for end in side.ends), timeout)
 
     def _add(self, side: Side, connection: socket.socket) -> None:
         side.ends.append(End(next(self._numbers), connection, side.owed))
 
-    def _pump(self) -> None:
-        while self._running:
-            poll, watched = select.poll(), {}
-            if self._listening:
-                poll.register(self.listener, select.POLLIN)
-            else:
-                self.listener.close()
-            for side in (self.clients, self.servers):
-                for end in side.ends:
-                    if events := self._interest(side, end):
-                        poll.register(end.connection, events)
-                        watched[end.connection.fileno()] = side, end
-            # The timeout is how soon an idle loop notices new orders.
-            for descriptor, events in poll.poll(10):
-                with self._lock:
-                    if descriptor in watched:
-                        self._serve(*watched[descriptor], events)
-                    else:
-                        self._accept()
+    def _close_sockets(self) -> None:
+        self.listener.close()
+        for end in self.ends():
+            end.connection.close()
+
+    def _step(self) -> None:
+        poll, watched = select.poll(), {}
+        if self._listening:
+            poll.register(self.listener, select.POLLIN)
+        else:
+            self.listener.close()
+        for side in (self.clients, self.servers):
+            for end in side.ends:
+                if events := self._interest(side, end):
+                    poll.register(end.connection, events)
+                    watched[end.connection.fileno()] = side, end
+        # The timeout is how soon an idle loop notices new orders.
+        for descriptor, events in poll.poll(10):
+            with self._lock:
+                if descriptor in watched:
+                    self._serve(*watched[descriptor], events)
+                else:
+                    self._accept()
 
     def _accept(self) -> None:
         with suppress(BlockingIOError):

@@ -1,12 +1,10 @@
 """The TRODS site: a client, a balancer, web servers that share one docroot, and memcached."""
 
-import os
 import signal
-from contextlib import suppress
 from pathlib import Path
 
 from . import LabError, lighttpd, nginx, objects, pair, paths
-from .host import is_running
+from .host import is_running, signal_each, stat_of
 from .lab import Lab
 from .nodes import make_key
 from .settings import Settings
@@ -33,7 +31,7 @@ def add_nodes(lab: Lab, settings: Settings) -> None:
         raise LabError("AF_XDP would take the frames for LISTEN too: use DEVICE=memif")
     port = settings.number("PORT", 80, 1, 65535)
     shared = {"DEV": "eth0", "VIP": f"{pair.VIP}/24", "PORT": str(port)}
-    shared |= {"KEYFILE": str(make_key(lab))} | _take(settings, FOR_ALL)
+    shared |= {"KEYFILE": str(make_key(lab))} | settings.take(FOR_ALL)
 
     lab.add_host(BALANCER, pair.host_plan(lab, 1, "data"))
     for number in range(1, count + 1):
@@ -41,7 +39,7 @@ def add_nodes(lab: Lab, settings: Settings) -> None:
         lab.plan.hosts[host.name].web_server = configure(lab, host, directives, port)
     own = {"LISTEN": listen(lab, BALANCER), "PIPELINE": _pipeline("balancer")}
     own["SERVERS"] = " ".join(listen(lab, name) for name in lab.plan.servers)
-    pair.set_up(lab, BALANCER, shared | own | _take(settings, FOR_BALANCER))
+    pair.set_up(lab, BALANCER, shared | own | settings.take(FOR_BALANCER))
 
     shared |= {"BALANCER": listen(lab, BALANCER), "STORE": store, "PIPELINE": _pipeline("server")}
     if store in ("hybrid", "kv"):
@@ -49,13 +47,12 @@ def add_nodes(lab: Lab, settings: Settings) -> None:
         start_memcached(lab)
         shared["MEMCACHED"] = pair.endpoint(lab.address(MEMCACHED), MEMCACHED_PORT)
     if store in ("hybrid", "ts"):
-        objects.write(table(lab), objects.table(nginx.docroot(lab)))
+        _write_table(lab)
         shared["OBJECTS"] = str(table(lab))
     for name in lab.plan.servers:
         pair.set_up(lab, name, shared | {"LISTEN": listen(lab, name)} | settings)
 
-    service = pair.endpoint(shared["VIP"].partition("/")[0], port)
-    lab.publish(service=service, docroot=str(nginx.docroot(lab)))
+    lab.publish(service=pair.service(shared), docroot=str(nginx.docroot(lab)))
     for name in lab.nodes():
         lab.start(name)
     wait_pool(lab, lab.plan.servers)
@@ -97,7 +94,7 @@ def table(lab: Lab) -> Path:
 def index_docroot(lab: Lab) -> None:
     """Builds the table again, if the lab has one, and has the running servers read it."""
     if table(lab).exists():
-        objects.write(table(lab), objects.table(nginx.docroot(lab)))
+        _write_table(lab)
         for name in lab.plan.servers:
             if lab.role(name) != "off":
                 lab.control(name).write("ha.reload", b"")
@@ -112,10 +109,8 @@ def web_processes(lab: Lab, node: str) -> list[int]:
     """Parents come before their children."""
     name, parents = Path(lab.plan.hosts[node].web_server[0]).name, {}
     for pid in lab.host(node).processes():
-        with suppress(FileNotFoundError, ProcessLookupError):
-            head, _, tail = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")
-            if head.partition("(")[2] == name:
-                parents[pid] = int(tail.split()[1])
+        if (stat := stat_of(pid)) and stat.name == name:
+            parents[pid] = stat.parent
     return sorted(parents, key=lambda pid: parents[pid] in parents)
 
 
@@ -123,9 +118,7 @@ def crash(lab: Lab, node: str) -> None:
     """Sends SIGKILL to every process of the web server. The node itself runs on."""
     if not (pids := web_processes(lab, node)):
         raise LabError(f"{node} is not running its web server")
-    for pid in pids:
-        with suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGKILL)
+    signal_each(pids, signal.SIGKILL)
     wait_for(f"the web server of {node} to end", lambda: not any(map(is_running, pids)))
 
 
@@ -140,9 +133,9 @@ def restart_web_server(lab: Lab, node: str) -> None:
     wait_for(f"{node} to join the pool", lambda: lab.role(node) == "server")
 
 
+def _write_table(lab: Lab) -> None:
+    objects.write(table(lab), objects.table(nginx.docroot(lab)))
+
+
 def _pipeline(name: str) -> str:
     return str(paths.pipeline(f"trods/{name}.click"))
-
-
-def _take(settings: Settings, names: tuple[str, ...]) -> dict[str, str]:
-    return {name: settings.pop(name) for name in names if name in settings}

@@ -1,9 +1,11 @@
 """Waiting for a condition, with a deadline."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from . import LabError
+
+POLL_SECONDS = 0.01
 
 
 def wait_for(
@@ -22,3 +24,12 @@ def wait_for(
             raise LabError(f"waited {timeout:g} s for {what}{seen}")
         time.sleep(pause)
         pause = min(pause * 2, interval)
+
+
+def polls(patience: float) -> Iterator[None]:
+    """Turns of a loop: one at once, and more for `patience` seconds. Its end is no error."""
+    deadline = time.monotonic() + patience
+    yield
+    while time.monotonic() < deadline:
+        time.sleep(POLL_SECONDS)
+        yield

@@ -7,7 +7,6 @@ from . import LabError, nginx, pair, paths
 from .host import Host
 from .lab import Lab
 from .nodes import make_key
-from .plan import HostPlan
 from .settings import Settings
 from .transfers import CURL, MIB
 from .waiting import wait_for
@@ -23,11 +22,11 @@ ONLY_AT = {"near": ("VIP", "PORT", "TUNNELS"), "far": ("BACKEND", "MAX_TUNNELS")
 
 def add_endpoints(lab: Lab) -> Host:
     """Adds the client, the router and the server, and returns the server."""
-    links = {network: f"{pair.address(network, 254)}/24" for network in NETWORKS.values()}
-    lab.add_host("router", HostPlan(links, sysctls={"net.ipv4.ip_forward": 1}))
-    client = HostPlan({"data": f"{pair.address('data', 10)}/24"}, pair.address("data", 254))
+    lab.add_host("router", pair.host_plan(lab, 254, *NETWORKS.values(), forwarding=True))
+    client, server = pair.host_plan(lab, 10, "data"), pair.host_plan(lab, 20, "far")
+    client.gateway, server.gateway = pair.address("data", 254), pair.address("far", 254)
     lab.add_host("client", client)
-    return lab.add_server("server", HostPlan({"far": f"{SERVER}/24"}, pair.address("far", 254)))
+    return lab.add_server("server", server)
 
 
 def add_nodes(lab: Lab, settings: Settings) -> None:
@@ -37,11 +36,11 @@ def add_nodes(lab: Lab, settings: Settings) -> None:
         "far": {"VIP": f"{FAR_VIP}/24", "PORT": str(TUNNEL_PORT), "BACKEND": f"{SERVER}:80"},
     }
     for end, names in ONLY_AT.items():
-        own[end] |= {name: settings.pop(name) for name in names if name in settings}
+        own[end] |= settings.take(names)
     key = str(make_key(lab))
     _add_end(lab, "near", (1, 2), {"KEYFILE": key} | own["near"] | settings)
     _add_end(lab, "far", (3, 4), {"KEYFILE": key} | own["far"] | settings)
-    lab.publish(service=pair.endpoint(own["near"]["VIP"].partition("/")[0], own["near"]["PORT"]))
+    lab.publish(service=pair.service(own["near"]))
     for name in lab.nodes():
         lab.start(name, wait=False)
     for end in NODES:
@@ -97,7 +96,7 @@ def _add_end(lab: Lab, end: str, numbers: tuple[int, int], settings: dict[str, s
     network = NETWORKS[end]
     syncs = [pair.endpoint(pair.address("sync", number), pair.SYNC_PORT) for number in numbers]
     for index, name in enumerate(NODES[end]):
-        plan = HostPlan({n: f"{pair.address(n, numbers[index])}/24" for n in (network, "sync")})
+        plan = pair.host_plan(lab, numbers[index], network, "sync")
         plan.settings = {
             "PIPELINE": str(paths.pipeline(f"hatcp/wan-{end}.click")),
             "DEV": "eth0",

@@ -18,7 +18,7 @@ def start_servers(lab: Lab, vips: list[str], more: str = "") -> None:
     pair.add_server(lab, "server2", SERVERS["server2"])
     more += nginx.tls_directives(lab, "DNS:*.pawl.lab", *(f"IP:{vip}" for vip in vips))
     if lab.plan.ipv6:
-        more += f"listen [::]:80 backlog=4096; listen [::]:{TLS_PORT} ssl;"
+        more += f"{nginx.ipv6_directives(lab)} listen [::]:{TLS_PORT} ssl;"
     for name in SERVERS:
         nginx.start(lab, lab.host(name), f"{more} add_header X-Served-By {name} always;")
     lab.publish(certificate=str(nginx.certificate(lab)))

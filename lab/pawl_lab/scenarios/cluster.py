@@ -7,6 +7,6 @@ from ..settings import Settings
 
 def up(lab: Lab, settings: Settings) -> None:
     server = cluster.add_endpoints(lab, settings)
-    nginx.start(lab, server, "listen [::]:80 backlog=4096;" if lab.plan.ipv6 else "")
+    nginx.start(lab, server, nginx.ipv6_directives(lab))
     settings.setdefault("BACKEND", pair.backend(settings, 80))
     cluster.add_nodes(lab, settings, "hatcp/cluster.click")

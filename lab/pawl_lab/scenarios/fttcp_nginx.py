@@ -56,9 +56,7 @@ def uploads(lab: Lab, node: str | None = None) -> Path:
 
 def server(lab: Lab, more: str = "") -> fttcp.Server:
     """`more` holds further directives for nginx's server block."""
-    docroot, file = nginx.docroot(lab), lab.directory / "nginx.conf"
-    docroot.mkdir(exist_ok=True)
-    (docroot / "index.html").write_text("Hello from the Pawl lab.\n")
+    docroot, file = nginx.make_docroot(lab), lab.directory / "nginx.conf"
     (fttcp.seed(lab) / "uploads").mkdir()
     shutil.chown(fttcp.seed(lab) / "uploads", USER)
     if lab.plan.ipv6:

@@ -8,7 +8,7 @@ from ..settings import Settings
 def up(lab: Lab, settings: Settings, pipeline: str = "hatcp/proxy.click") -> None:
     server = pair.add_endpoints(lab, settings)
     if nginx.is_installed() or lab.plan.ipv6 or lab.is_testbed:
-        nginx.start(lab, server, "listen [::]:80 backlog=4096;" if lab.plan.ipv6 else "")
+        nginx.start(lab, server, nginx.ipv6_directives(lab))
     else:
         plain_web.start(lab, server)
     transparent, backend = settings.get("TRANSPARENT") == "true", pair.backend(settings, 80)

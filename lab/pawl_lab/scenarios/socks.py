@@ -39,5 +39,5 @@ def through_proxy(lab: Lab, user: str = "", password: str = "") -> list[str]:
 
 def up(lab: Lab, settings: Settings) -> None:
     server = pair.add_endpoints(lab, settings)
-    nginx.start(lab, server, "listen [::]:80 backlog=4096;" if lab.plan.ipv6 else "")
+    nginx.start(lab, server, nginx.ipv6_directives(lab))
     add_nodes(lab, settings)
