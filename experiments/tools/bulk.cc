@@ -71,20 +71,16 @@ class Connections {
 };
 
 sockaddr_in endpoint(uint32_t address, const Settings& settings) {
-    sockaddr_in result{};
-    result.sin_family = AF_INET;
-    result.sin_port = htons(static_cast<uint16_t>(settings.number("port", 1, UINT16_MAX)));
-    result.sin_addr.s_addr = htonl(address);
-    return result;
+    return socket_address(address, settings.number("port", 1, UINT16_MAX));
 }
 
 class Server {
   public:
     explicit Server(const Settings& settings) {
         FileDescriptor listener(checked(socket(AF_INET, SOCK_STREAM, 0), "socket"));
-        sockaddr_in any = endpoint(INADDR_ANY, settings);
+        const sockaddr_in any = endpoint(INADDR_ANY, settings);
         set_option(listener, IPPROTO_TCP, TCP_NODELAY, 1);
-        checked(bind(listener.get(), reinterpret_cast<sockaddr*>(&any), sizeof any), "bind");
+        checked(bind(listener.get(), generic(any), sizeof any), "bind");
         checked(listen(listener.get(), SOMAXCONN), "listen");
         listener_ = listener.get();
         connections_.add(std::move(listener), EPOLLIN);
@@ -137,10 +133,10 @@ class Client {
           most_bytes_(settings.number("mebibytes", 1) << 20),
           duration_(settings.number("milliseconds", 1)) {
         if (!sends_ && settings.text("direction") != "out") throw std::runtime_error(usage);
-        sockaddr_in to = endpoint(settings.address("address").to_v4(), settings);
+        const sockaddr_in to = endpoint(settings.address("address").to_v4(), settings);
         for (uint64_t left = settings.number("connections", 1, 1000); left > 0; --left) {
             FileDescriptor one(checked(socket(AF_INET, SOCK_STREAM, 0), "socket"));
-            checked(connect(one.get(), reinterpret_cast<sockaddr*>(&to), sizeof to), "connect");
+            checked(connect(one.get(), generic(to), sizeof to), "connect");
             connections_.add(std::move(one), EPOLLOUT);
         }
     }

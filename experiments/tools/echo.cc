@@ -50,14 +50,6 @@ Message make_message(uint64_t connection, uint64_t exchange) {
     return words;
 }
 
-sockaddr_in socket_address(uint32_t address, uint64_t port) {
-    return {AF_INET, htons(static_cast<uint16_t>(port)), {htonl(address)}, {}};
-}
-
-const sockaddr* generic(const sockaddr_in& address) {
-    return reinterpret_cast<const sockaddr*>(&address);
-}
-
 class Timings {
   public:
     void delivered(Clock::time_point sent, Clock::time_point arrived) {

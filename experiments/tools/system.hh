@@ -18,6 +18,14 @@
 
 namespace pawl::bench {
 
+inline sockaddr_in socket_address(uint32_t address, uint64_t port) {
+    return {AF_INET, htons(static_cast<uint16_t>(port)), {htonl(address)}, {}};
+}
+
+inline const sockaddr* generic(const sockaddr_in& address) {
+    return reinterpret_cast<const sockaddr*>(&address);
+}
+
 inline void set_option(const FileDescriptor& socket, int level, int name, int value) {
     checked(setsockopt(socket.get(), level, name, &value, sizeof value), "setsockopt");
 }
