@@ -1,7 +1,17 @@
 """Streams to or from a server that speaks pawl-bulk's protocol."""
 
+from pathlib import Path
+
 from pawl_lab import paths
-from pawl_lab.host import Host
+from pawl_lab.host import Host, Word
+
+
+def program() -> Path:
+    return paths.pawl().with_name("pawl-bulk")
+
+
+def server_command(port: int) -> tuple[Word, ...]:
+    return program(), "role=server", f"port={port}"
 
 
 def transfer(
@@ -15,6 +25,6 @@ def transfer(
     """The bytes moved and the seconds taken. The direction is `in` to the server, or `out`."""
     words = f"role=client address={to[0]} port={to[1]} direction={direction}"
     words += f" connections={connections} milliseconds={milliseconds} mebibytes={mebibytes}"
-    tool = paths.pawl().with_name("pawl-bulk")
-    size, seconds = client.run(tool, *words.split(), timeout=milliseconds / 1000 + 180).split()
+    timeout = milliseconds / 1000 + 180
+    size, seconds = client.run(program(), *words.split(), timeout=timeout).split()
     return int(size), float(seconds)

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
 
 # A value of the swept parameter. Numbers are plotted as lines, and words as bars.
 Point = int | float | str
-# What a trial returns, by the measures' names. A list stands for several samples.
-Figures = Mapping[str, float | list[float]]
+# What a trial returns, by the measures' names.
+Figures = dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -113,10 +113,5 @@ class Case:
 
     def describe(self, figures: Figures) -> str:
         shown = [one for one in self.measures if one.name in figures and not one.is_detail]
-        parts = []
-        for measure in shown:
-            found = figures[measure.name]
-            values = found if isinstance(found, list) else [found]
-            numbers = " ".join(f"{value:.{measure.digits}f}" for value in values)
-            parts.append(f"{measure.name} {numbers} {measure.unit}".strip())
-        return ", ".join(parts)
+        parts = (f"{one.name} {figures[one.name]:.{one.digits}f} {one.unit}" for one in shown)
+        return ", ".join(part.strip() for part in parts)

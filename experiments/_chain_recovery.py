@@ -7,7 +7,7 @@ import _report as report
 import _runner as runner
 from _chain_site import NAT, Site, Traffic, replicated_pipeline
 from _meters import resident_bytes
-from _runner import Case, Measure, Sweep, Target, Trial
+from _runner import Case, Figures, Measure, Sweep, Target, Trial
 from pawl_lab import LabError, chain
 
 TARGET_BYTES = 200
@@ -20,7 +20,7 @@ def expect_flows(site: Site, flows: int) -> None:
             raise LabError(f"{node} has {found} flows, and should have {flows}")
 
 
-def trial(run: Trial) -> dict[str, float]:
+def trial(run: Trial) -> Figures:
     flows: int = run.point
     options = run.options
     with runner.new_lab() as lab:

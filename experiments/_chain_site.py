@@ -11,7 +11,6 @@ from pawl_lab.control import ControlError
 from pawl_lab.host import run
 from pawl_lab.lab import Lab
 from pawl_lab.nodes import make_key
-from pawl_lab.plan import HostPlan
 from pawl_lab.settings import Settings
 from pawl_lab.waiting import wait_for
 
@@ -104,6 +103,8 @@ def plain_mac(number: int) -> str:
 
 @dataclass(frozen=True)
 class Traffic:
+    """What pawl-load is to send."""
+
     requests: int
     replies: int = 0
     flows: int = 1024
@@ -133,19 +134,14 @@ class Site:
 
     def start_replicated(self, pipeline: str) -> None:
         self._settings["KEYFILE"] = str(make_key(self.lab))
-        self.lab.plan.role_names = {"primary": "middlebox", "joining": "spare"}
-        self.lab.add_host(chain.OPERATOR, HostPlan({"ring": "10.78.0.254/24"}))
-        shape = self.lab.control(self.add_node(pipeline)).status()
-        while len(self.pids) < max(shape["middleboxes"], shape["failures"] + 1):
-            self.add_node(pipeline)
-        chain.start(self.lab, list(self.pids))
+        chain.start(self.lab, chain.add_ring(self.lab, lambda: self.add_node(pipeline)))
 
     def send(self, traffic: Traffic) -> int:
         """Returns the number of packets delivered, which is all of them, or else it fails."""
         return int(self.offer(traffic)["delivered"])
 
     def offer(self, traffic: Traffic) -> dict[str, Any]:
-        """Returns pawl-load's report. Traffic with a rate may lose packets."""
+        """Returns pawl-load's report. A load with a rate may lose packets."""
         words = asdict(traffic) | {
             "inside": self.lab.host("client").local_netns(),
             "outside": self.lab.host("server").local_netns(),

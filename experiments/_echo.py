@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
@@ -71,6 +72,11 @@ class Echo:
         if not answer.pop("exchanges"):
             raise LabError("pawl-echo exchanged no message")
         return Times(**{name: microseconds / 1000 for name, microseconds in answer.items()})
+
+    def watch(self, seconds: float) -> Times:
+        """The `times` after this much longer."""
+        time.sleep(seconds)
+        return self.times()
 
     def forget(self) -> None:
         """Starts the next `times` from now, however soon after the last."""

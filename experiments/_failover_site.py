@@ -1,10 +1,12 @@
 """A replicated proxy with timed connections through it, and the events that may stall them."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+import argparse
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 import _runner as runner
 from _echo import PORT, Echo
+from _runner import Figures
 from pawl_lab import LabError, ctl_switchover, pair, paths
 from pawl_lab.lab import SWITCH, Lab
 from pawl_lab.settings import Settings
@@ -18,6 +20,9 @@ IDLE_HOSTS = range(30, 100)
 MOST_IDLE = IDLE_PER_PROCESS * len(IDLE_HOSTS)
 # Of the 64,512 ports that the proxy has for each address, so that a free one is easy to find.
 SESSIONS_PER_SOURCE = 50_000
+# Long enough for a stall of several retransmission timeouts to show.
+WATCH_SECONDS = 1.5
+SWITCHOVER_WATCH_SECONDS = 0.25
 
 
 def lengthen_sync_link(lab: Lab, microseconds: int) -> None:
@@ -97,3 +102,22 @@ class Site:
 def new_site(words: list[str], idle: int = 0) -> Iterator[Site]:
     with runner.new_lab() as lab, ExitStack() as stack:
         yield Site(lab, stack, words, idle)
+
+
+def stall_at(
+    event: Callable[[Site, str], AbstractContextManager[None]],
+    settings: list[str],
+    options: argparse.Namespace,
+    total: int = 0,
+    seconds: float = WATCH_SECONDS,
+) -> Figures:
+    """Idle connections make up the total. The busy ones are the newest, and so are swept last."""
+    with new_site([*settings, *options.settings], max(total - options.connections, 0)) as site:
+        echo = site.connect(options.connections, options.rate)
+        primary = site.settled_primary()
+        echo.watch(seconds)  # The opening is not what is measured.
+        calm = echo.watch(seconds)
+        with event(site, primary):
+            times = echo.watch(seconds)
+        site.check()
+    return {"stall": times.stall, "silence": times.silence, "no_fault": calm.stall}

@@ -5,7 +5,7 @@ import time
 
 import _runner as runner
 from _chain_site import FIREWALL, MONITOR, NAT, Site, Traffic, replicated_pipeline
-from _runner import Case, Measure, Trial
+from _runner import Case, Figures, Measure, Trial
 from pawl_lab import LabError, chain
 from pawl_lab.lab import Lab
 
@@ -18,7 +18,7 @@ def state(lab: Lab) -> dict[str, int]:
     return {"packets": int(monitor.read("box1.count")), "flows": int(nat.read("box2/rw.size"))}
 
 
-def trial(run: Trial) -> dict[str, float]:
+def trial(run: Trial) -> Figures:
     flows = run.options.flows
     with runner.new_lab() as lab:
         site = Site(lab, words=run.options.settings)

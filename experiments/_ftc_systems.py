@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import _ftc_baseline as ftmb
@@ -60,13 +60,10 @@ class Chain:
 
     def throughput(self) -> dict[str, float]:
         site = self._site
-        with ExitStack() as stack:
-            clocks = {n: stack.enter_context(meters.cpu_ns(site.lab.process(n))) for n in site.pids}
-            pals = self._pals()
-            before = {node: read() for node, read in clocks.items()}
-            load = site.offer(self._traffic)
-            packets = load["delivered"]
-            cpu = {node: (read() - before[node]) / 1e3 / packets for node, read in clocks.items()}
+        pals, stopwatch = self._pals(), meters.cpu_stopwatch(site.lab, site.pids)
+        load = site.offer(self._traffic)
+        packets = load["delivered"]
+        cpu = {node: spent / 1e3 / packets for node, spent in stopwatch().items()}
         self._expect_work(packets)
         # A stall takes no CPU time, but a master with a core to itself would lose that share of it.
         stalling = [pair.master for pair in self._pairs if self._system == SNAPSHOT]

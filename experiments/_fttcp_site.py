@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+import _bulk as bulk
 import _runner as runner
-from pawl_lab import LabError, fttcp, pair, paths
+from pawl_lab import LabError, fttcp, pair
 from pawl_lab.lab import SWITCH, Lab
 from pawl_lab.settings import Settings
 from pawl_lab.waiting import wait_for
@@ -23,12 +24,12 @@ class Site:
     """With NODES=0, the server runs on node1's own interface."""
 
     def __init__(self, lab: Lab, words: list[str]) -> None:
-        self.lab, self._tool = lab, paths.pawl().with_name("pawl-bulk")
+        self.lab = lab
         settings = Settings.parse(words)
         nodes = settings.get("NODES", "2")
         self.is_replicated = nodes == "2"
         self._is_hot = self.is_replicated and settings.get("BACKUP") != "cold"
-        server = fttcp.Server(PORT, (self._tool, "role=server", f"port={PORT}"))
+        server = fttcp.Server(PORT, bulk.server_command(PORT))
         pair.add_client(lab, settings)
         fttcp.add_nodes(lab, settings, server)
         if nodes == "0":
@@ -49,12 +50,11 @@ class Site:
         self, direction: str, connections: int, milliseconds: int, mebibytes: int
     ) -> tuple[int, float]:
         """The bytes moved and the seconds taken. It leaves a hot backup with nothing to replay."""
-        words = f"role=client address={pair.VIP} port={PORT} direction={direction}"
-        words += f" connections={connections} milliseconds={milliseconds} mebibytes={mebibytes}"
-        size, seconds = self.lab.host("client").run(self._tool, *words.split(), timeout=180).split()
+        client, to = self.lab.host("client"), (pair.VIP, PORT)
+        moved = bulk.transfer(client, to, direction, milliseconds, connections, mebibytes)
         if self._is_hot:
             wait_for("the replay", lambda: self.ft("node2", "replay_lag_bytes") == "0", 120)
-        return int(size), float(seconds)
+        return moved
 
     def longest_exchange_at_power_off(self) -> float:
         """In seconds, of one message at a time that the server echoes."""

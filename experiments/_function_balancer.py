@@ -1,13 +1,13 @@
 """The replicated balancer against one-thread HAProxy in HTTP mode, doing the same work."""
 
 import argparse
-import os
 from functools import partial
 
-import proxy
+import _loads as loads
+import _proxy_site as proxy
 from _functions import Cases, race
 from _runner import Case
-from pawl_lab import nginx, pair
+from pawl_lab import pair
 from pawl_lab.lab import Lab
 from pawl_lab.scenarios import balancer
 from pawl_lab.settings import Settings
@@ -34,20 +34,20 @@ listen balancer
 
 def build_site(lab: Lab, words: list[str]) -> None:
     balancer.up(lab, Settings.parse(words))
-    (nginx.docroot(lab) / "1k").write_bytes(os.urandom(1024))
+    loads.publish_object(lab)
 
 
 def try_pawl(headers: tuple[str, ...], lab: Lab, options: argparse.Namespace) -> float:
     build_site(lab, options.settings)
     with proxy.protected_throughout(lab):
-        return proxy.run_wrk(lab, options.seconds, headers)
+        return loads.run_wrk(lab, options.seconds, headers)
 
 
 def try_haproxy(headers: tuple[str, ...], lab: Lab, options: argparse.Namespace) -> float:
     build_site(lab, ["NODES=0"])
     backends = balancer.backends(80).split(",")
     proxy.start_haproxy(lab, HAPROXY.format(vip=pair.VIP, backends=backends))
-    return proxy.run_wrk(lab, options.seconds, headers)
+    return loads.run_wrk(lab, options.seconds, headers)
 
 
 def compare(name: str, headers: tuple[str, ...], _: argparse.Namespace) -> list[Case]:
@@ -57,5 +57,5 @@ def compare(name: str, headers: tuple[str, ...], _: argparse.Namespace) -> list[
 
 CASES: Cases = {
     "balancer": partial(compare, "balancer", ()),
-    "balancer-short": partial(compare, "balancer-short", ("-H", "Connection: close")),
+    "balancer-short": partial(compare, "balancer-short", loads.CLOSING),
 }

@@ -4,15 +4,16 @@ import argparse
 import statistics
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 import _report as report
 import _runner as runner
 from _echo import PORT, Echo
 from _failover_site import CLIENT, lengthen_sync_link
-from _functions import Cases, Result, as_entries
-from _meters import cpu_ns
-from _runner import Case, Measure, Point, Sweep, Target
+from _functions import Cases
+from _meters import cpu_stopwatch
+from _results import Result, as_entries
+from _runner import Case, Figures, Measure, Point, Sweep, Target
 from pawl_lab import LabError, cluster, pair
 from pawl_lab.ctl_migrate import migrate
 from pawl_lab.lab import Lab
@@ -28,8 +29,6 @@ BUSY = 64
 # The offered load is the same for any number of nodes: about 40 MB/s in all.
 STREAMS, WRITE_SIZE, WRITE_PAUSE = 96, 1 << 16, 0.3
 NODES = {"one": 1, "three": 3}
-
-Figures = dict[str, float]
 
 
 @contextmanager
@@ -65,8 +64,7 @@ def pause_trial(options: argparse.Namespace) -> Figures:
         first, second = map(lab.host, lab.nodes())
         near, far = pair.address("sync", 1), pair.address("sync", 2)
         with Echo(first, second, near, 1, 1000, (far, PORT)) as direct:
-            time.sleep(WATCH_SECONDS)
-            link = direct.times().round_trip
+            link = direct.watch(WATCH_SECONDS).round_trip
         cluster.wait_settled(lab)
         pauses = []
         with (
@@ -77,11 +75,9 @@ def pause_trial(options: argparse.Namespace) -> Figures:
                 sessions = cluster.counts(lab, "sessions")
                 target, source = sorted(sessions, key=sessions.__getitem__)
                 echo.forget()
-                time.sleep(WATCH_SECONDS)
-                usual = echo.times().round_trip / 2
+                usual = echo.watch(WATCH_SECONDS).round_trip / 2
                 move(lab, source, target, 1)
-                time.sleep(WATCH_SECONDS)
-                pauses.append(echo.times().stall - usual)
+                pauses.append(echo.watch(WATCH_SECONDS).stall - usual)
             echo.check()
     return {"longest": max(pauses) / link, "median": statistics.median(pauses) / link, "link": link}
 
@@ -114,20 +110,18 @@ def load_trial(nodes: int, options: argparse.Namespace) -> Figures:
     with (
         new_cluster(options, f"NODES={nodes}", "TIMEOUT=400ms") as lab,
         Traffic(lab.host("client"), lab.host("server"), PORT, WRITE_SIZE) as traffic,
-        ExitStack() as stack,
     ):
         traffic.pause = WRITE_PAUSE
         traffic.send(ENDLESS)
         traffic.connect((pair.VIP, 80), STREAMS)
         traffic.wait_fresh_bytes()
-        meters = [stack.enter_context(cpu_ns(lab.process(node))) for node in lab.nodes()]
         with undisturbed(lab):
-            before, began = cluster.counts(lab, "bytes_received"), [read() for read in meters]
+            before = cluster.counts(lab, "bytes_received")
+            stopwatch = cpu_stopwatch(lab, lab.nodes())
             time.sleep(options.seconds)
-            after, ended = cluster.counts(lab, "bytes_received"), [read() for read in meters]
+            after, busiest = cluster.counts(lab, "bytes_received"), max(stopwatch().values())
         traffic.finish()
     payloads = [after[node] - before[node] for node in before]
-    busiest = max(end - start for start, end in zip(began, ended, strict=True))
     return {"share": max(payloads) / sum(payloads), "cpu": busiest / sum(payloads)}
 
 

@@ -1,15 +1,15 @@
 """Replicated SOCKS5 against the faster of Dante and microsocks, which may use every core."""
 
 import argparse
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-import proxy
+import _loads as loads
+import _proxy_site as proxy
 from _functions import Cases, race
 from _runner import Case
-from pawl_lab import LabError, nginx, pair
+from pawl_lab import LabError, pair
 from pawl_lab.lab import Lab
 from pawl_lab.scenarios import socks
 from pawl_lab.settings import Settings
@@ -38,14 +38,13 @@ Load = Callable[[Lab, int], float]
 
 def bulk(lab: Lab, seconds: int) -> float:
     lab.serve(lab.host("server"), IPERF_PORT, "iperf3", "iperf3", "--server")
-    return proxy.run_iperf3(lab, seconds, (pair.SERVER, IPERF_PORT), socks.through_proxy(lab))
+    return loads.run_iperf3(lab, seconds, (pair.SERVER, IPERF_PORT), socks.through_proxy(lab))
 
 
 def requests(lab: Lab, seconds: int, processes: int = 1, headers: tuple[str, ...] = ()) -> float:
-    nginx.start(lab, lab.host("server"))
-    (nginx.docroot(lab) / "1k").write_bytes(os.urandom(1024))
-    wrapper, share = socks.through_proxy(lab), proxy.WRK_CONNECTIONS // processes
-    run = partial(proxy.run_wrk, lab, seconds, headers, pair.SERVER, share, wrapper)
+    loads.start_nginx(lab)
+    wrapper, share = socks.through_proxy(lab), loads.WRK_CONNECTIONS // processes
+    run = partial(loads.run_wrk, lab, seconds, headers, pair.SERVER, share, wrapper)
     with ThreadPoolExecutor(processes) as pool:
         return sum(rate.result() for rate in [pool.submit(run) for _ in range(processes)])
 
@@ -85,7 +84,7 @@ def compare(name: str, unit: str, load: Load, _: argparse.Namespace) -> list[Cas
 
 
 # proxychains blocks in each handshake, and fails now and then when threads share it.
-short = partial(requests, processes=16, headers=("-H", "Connection: close"))
+short = partial(requests, processes=16, headers=loads.CLOSING)
 
 CASES: Cases = {
     name: partial(compare, name, unit, load)

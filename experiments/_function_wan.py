@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import _report as report
 import _runner as runner
-from _functions import Cases, Result, as_entries
-from _runner import Case, Measure, Point, Sweep, Target, Trial
+from _functions import Cases
+from _results import Result, as_entries
+from _runner import Case, Figures, Measure, Point, Sweep, Target, Trial
 from pawl_lab import UnavailableError, scenarios, wan
 from pawl_lab.settings import Settings
 
@@ -14,7 +15,7 @@ LIMITS = {"bytes of a repeated file": 5, "growth of random data": 1}
 REPEAT, GROWTH = LIMITS
 
 
-def trial(run: Trial) -> dict[str, float]:
+def trial(run: Trial) -> Figures:
     with runner.new_lab() as lab:
         scenarios.up("wanopt", lab, Settings.parse(run.options.settings))
         if not lab.host("client").is_local:

@@ -1,13 +1,11 @@
-"""What the cases of the benchmarks `functions`, `splice`, `fttcp` and `trods` share."""
+"""What the cases of the benchmark `functions` share."""
 
 import argparse
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from collections.abc import Callable, Mapping
 
-import _report as report
 import _runner as runner
-from _runner import Case, Measure, Point, Sweep, Target, Trial
+from _results import Result, as_entries, comparison
+from _runner import Case, Figures, Measure, Point, Sweep, Target, Trial
 from pawl_lab.lab import Lab
 
 # For each word of --cases. The options have `seconds` and `settings`.
@@ -16,39 +14,10 @@ Cases = dict[str, Callable[[argparse.Namespace], list[Case]]]
 Attempt = Callable[[Lab, argparse.Namespace], float]
 
 
-@dataclass(frozen=True)
-class Result:
-    """One of the saved results' `cases`: a finding in words, and the raw figures."""
-
-    name: str
-    measured: str
-    target: str = ""
-    is_met: bool = True
-    samples: dict[str, list[float]] = field(default_factory=dict)
-
-
-def as_entries(
-    results: Callable[[Sweep, Any], Iterable[Result]],
-) -> Callable[[Sweep, Any], dict[str, Any]]:
-    return lambda sweep, point: {result.name: asdict(result) for result in results(sweep, point)}
-
-
-def comparison(sweep: Sweep, name: str, system: str = "pawl", point: Point = "") -> str:
-    """A measure's ratio to the baseline, and the two figures behind it."""
-    (measure,) = (one for one in sweep.case.measures if one.name == name)
-    rival = sweep.best_baseline(name, point) or system
-    ours, theirs = (
-        report.spread(sweep.values(name, one, point), measure.digits) for one in (system, rival)
-    )
-    ratio = sweep.ratio(name, system, point)
-    figures = f"{ours} against {rival}'s {theirs} {measure.unit}"
-    return figures if ratio is None else f"{ratio:.2f}x: {figures}"
-
-
 def race(name: str, unit: str, target: float, attempts: Mapping[str, Attempt]) -> Case:
     """Compares "pawl" with the fastest of the others."""
 
-    def trial(run: Trial) -> dict[str, float]:
+    def trial(run: Trial) -> Figures:
         with runner.new_lab() as lab:
             return {"rate": attempts[run.system](lab, run.options)}
 

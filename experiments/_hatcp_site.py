@@ -1,15 +1,16 @@
 """A pair or a lone node that proxies, sinks and sources, and what its counters say about a load."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from _meters import cpu_ns
+from _loads import PORT
+from _meters import cpu_stopwatch
+from _proxy_site import protected_throughout
 from pawl_lab import LabError, pair, paths
 from pawl_lab.lab import SWITCH, Lab
 from pawl_lab.settings import Settings
-from proxy import PORT, protected_throughout
 
 BULK = (pair.VIP, 81)
 COUNTERS = (
@@ -61,17 +62,10 @@ class Site:
     def measure(self, load: Callable[[], float]) -> tuple[float, Usage]:
         """Returns what the load does, and what it took."""
         is_replicated = "replica" in self.roles
-        with (
-            protected_throughout(self.lab) if is_replicated else nullcontext(),
-            ExitStack() as stack,
-        ):
-            meters = {
-                role: stack.enter_context(cpu_ns(self.lab.process(node)))
-                for role, node in self.roles.items()
-            }
-            counts, began = self._counts(), {role: read() for role, read in meters.items()}
+        with protected_throughout(self.lab) if is_replicated else nullcontext():
+            counts, stopwatch = self._counts(), cpu_stopwatch(self.lab, self.roles.values())
             result = load()
-            spent = {role: read() - began[role] for role, read in meters.items()}
+            spent = dict(zip(self.roles, stopwatch().values(), strict=True))
             usage = Usage({name: now - counts[name] for name, now in self._counts().items()}, spent)
         if not usage.counts["from.count"]:
             raise LabError("the load did not reach the primary")

@@ -5,65 +5,70 @@ import os
 import platform
 import re
 import struct
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
 from pawl_lab import LabError, UnavailableError
-from pawl_lab.host import Host, Process, read_files, run
+from pawl_lab.host import Host, Process, run
+from pawl_lab.lab import Lab
 
 # While it is open for a process, a meter gives a function that reads a running total.
-Meter = Callable[[Process | int], AbstractContextManager[Callable[[], int]]]
+Meter = Callable[[Process], AbstractContextManager[Callable[[], int]]]
 
 PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241}
 HARDWARE_INSTRUCTIONS = (0, 1)  # A perf_event type, and the event within it.
 USER_SPACE_ONLY = 1 << 5 | 1 << 6
 
 
-def threads(pid: int) -> list[Path]:
-    return list(Path(f"/proc/{pid}/task").iterdir())
-
-
-def local_pid(process: Process | int) -> int:
-    if isinstance(process, int):
-        return process
+def local_pid(process: Process) -> int:
     if not process.host.is_local:
         raise UnavailableError("instructions are counted only on the machine that runs the trials")
     return process.pid
 
 
-def proc_files(process: Process | int, pattern: str) -> list[str]:
-    if isinstance(process, int):
-        found = read_files(f"/proc/{process}/{pattern}")
-    else:
-        found = process.host.read_files(f"/proc/{process.pid}/{pattern}")
+def proc_files(process: Process, pattern: str) -> list[str]:
+    found = process.host.read_files(f"/proc/{process.pid}/{pattern}")
     if not found:
         raise LabError("a process ended while it was being measured")
     return found
 
 
-@contextmanager
-def cpu_ns(process: Process | int) -> Iterator[Callable[[], int]]:
+def cpu_ns(process: Process) -> int:
     """In user space and in the kernel, which carries a frame to the next host as it is sent."""
-    yield lambda: sum(int(text.split()[0]) for text in proc_files(process, "task/*/schedstat"))
+    return sum(int(text.split()[0]) for text in proc_files(process, "task/*/schedstat"))
 
 
-def machine_cpu_ns(host: Host | None = None) -> int:
+def cpu_meter(process: Process) -> AbstractContextManager[Callable[[], int]]:
+    return nullcontext(lambda: cpu_ns(process))
+
+
+def cpu_stopwatch(lab: Lab, nodes: Iterable[str]) -> Callable[[], dict[str, int]]:
+    """The result reads the nanoseconds that each node has used since this call."""
+    processes = {node: lab.process(node) for node in nodes}
+    began = {node: cpu_ns(process) for node, process in processes.items()}
+    return lambda: {node: cpu_ns(process) - began[node] for node, process in processes.items()}
+
+
+def machine_cpu_ns(host: Host) -> int:
     """Of every process and interrupt, since a program in the kernel runs on whoever's time."""
-    (text,) = host.read_files("/proc/stat") if host else read_files("/proc/stat")
+    (text,) = host.read_files("/proc/stat")
     _, user, nice, system, _, _, hard, soft, *_ = text.split(maxsplit=9)
     return sum(map(int, (user, nice, system, hard, soft))) * 10**9 // os.sysconf("SC_CLK_TCK")
 
 
+def perf_count(process: Process) -> AbstractContextManager[Callable[[], int]]:
+    return _perf_count(local_pid(process))
+
+
 @contextmanager
-def perf_count(
-    process: Process | int, event: tuple[int, int] = HARDWARE_INSTRUCTIONS
-) -> Iterator[Callable[[], int]]:
-    attributes = struct.pack("=IIQ24xQ16x", event[0], 64, event[1], USER_SPACE_ONLY)
+def _perf_count(pid: int) -> Iterator[Callable[[], int]]:
+    kind, event = HARDWARE_INSTRUCTIONS
+    attributes = struct.pack("=IIQ24xQ16x", kind, 64, event, USER_SPACE_ONLY)
     syscall = ctypes.CDLL(None, use_errno=True).syscall
     with ExitStack() as stack:
         counters = []
-        for thread in threads(local_pid(process)):
+        for thread in Path(f"/proc/{pid}/task").iterdir():
             number = PERF_EVENT_OPEN.get(platform.machine(), -1)
             where = map(ctypes.c_long, (int(thread.name), -1, -1, 0))
             if (counter := syscall(number, attributes, *where)) < 0:
@@ -75,7 +80,7 @@ def perf_count(
 
 def machine_counts_instructions() -> bool:
     try:
-        with perf_count(os.getpid()) as read:
+        with _perf_count(os.getpid()) as read:
             return read() < read()
     except OSError:
         return False
@@ -91,7 +96,7 @@ class Callgrind:
         self.wrapper = ["valgrind", "--tool=callgrind", "--quiet", self._channel, output]
 
     @contextmanager
-    def count(self, process: Process | int) -> Iterator[Callable[[], int]]:
+    def count(self, process: Process) -> Iterator[Callable[[], int]]:
         pid = local_pid(process)
 
         def read() -> int:
@@ -105,7 +110,7 @@ class Callgrind:
 
         yield read
 
-    def save_profile(self, process: Process | int, path: Path) -> None:
+    def save_profile(self, process: Process, path: Path) -> None:
         """That of the time between the last two readings, for callgrind_annotate."""
         path.parent.mkdir(parents=True, exist_ok=True)
         # It would take the cost of a call that was already under way for the caller's own.
@@ -117,7 +122,7 @@ class Callgrind:
         return sorted(found, key=lambda path: int(path.suffix[1:]))
 
 
-def resident_bytes(process: Process | int) -> int:
+def resident_bytes(process: Process) -> int:
     (status,) = proc_files(process, "status")
     if not (found := re.search(r"^VmRSS:\s*(\d+) kB", status, re.M)):
         raise LabError("a process ended while it was being measured")

@@ -2,7 +2,7 @@
 
 An experiment is a file of this directory that declares its cases:
 
-    def trial(run: Trial) -> dict[str, float]:
+    def trial(run: Trial) -> Figures:
         with runner.new_lab() as lab:
             ...  # Set up run.system, and load it with frames of run.point bytes.
             return {"rate": rate}
@@ -35,8 +35,8 @@ as eth0, eth1, ... A trial runs on a testbed if it keeps to these rules.
   another machine is its ssh, and killing that does not end the process.
 - Files that are written under `lab.directory` reach all machines before any command. None come
   back: use a command's output. Paths from `paths.pawl()` and `paths.pipeline()` are translated.
-- Give meters `lab.process(name)`, never a bare pid. `cpu_ns`, `resident_bytes` and
-  `machine_cpu_ns(host)` work anywhere. `perf_count` and `Callgrind` do not.
+- Give meters `lab.process(name)`, never a bare pid. `cpu_ns`, `cpu_stopwatch`, `resident_bytes`
+  and `machine_cpu_ns(host)` work anywhere. `perf_count` and `Callgrind` do not.
 - `call`, `open_socket` and `local_netns` need a host on this machine, and so do `Traffic`, `Echo`
   and pawl-load. Use them on `client`, `server` and `operator`, and never on a node.
 - There is no switch: no `lab.host(SWITCH)`, `links.cut`, mirroring or Open vSwitch. Nodes share no
@@ -47,25 +47,35 @@ leaves out that system at that point, and goes on. `lab.is_testbed` tells where 
 """
 
 import argparse
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NoReturn
 
 import _plot as plot
 import _report as report
-from _case import Case, Measure, Point, Target, Trial
+from _case import Case, Figures, Measure, Point, Target, Trial
+from _labs import new_lab, testbed
+from _options import add_number, add_seconds, shared_parser
 from _progress import Progress
 from _sweep import Sweep
 from pawl_lab import LabError, UnavailableError
-from pawl_lab.lab import Lab
-from pawl_lab.signals import uninterrupted
+from pawl_lab.signals import exit_on_signals, uninterrupted
 
-__all__ = ["Case", "Experiment", "Measure", "Point", "Sweep", "Target", "Trial"]
-
-# Of each log, in an error.
-LOG_LINES = 40
+__all__ = [
+    "Case",
+    "Experiment",
+    "Figures",
+    "Measure",
+    "Point",
+    "Sweep",
+    "Target",
+    "Trial",
+    "add_number",
+    "add_seconds",
+    "new_lab",
+]
 
 
 @dataclass(frozen=True)
@@ -86,63 +96,31 @@ class Experiment:
     conclude: Callable[[dict[str, Sweep], argparse.Namespace], dict[str, Any]] | None = None
 
 
-def add_number(
-    parser: argparse.ArgumentParser, flag: str, default: int | list[int], meaning: str
-) -> None:
-    """An option that takes a positive number, or several if the default is a list."""
-    many = isinstance(default, list)
-    shown = " ".join(map(str, default)) if isinstance(default, list) else default
-    parser.add_argument(
-        flag,
-        type=report.positive,
-        metavar="N",
-        nargs="+" if many else None,
-        default=default,
-        help=f"{meaning}; default: {shown}",
-    )
-
-
-@contextmanager
-def new_lab(suffix: str = "") -> Iterator[Lab]:
-    """An empty lab, whose logs are added to any error. Two at once need different suffixes."""
-    with report.new_lab(suffix) as lab:
-        try:
-            yield lab
-        except UnavailableError:
-            raise
-        except (LabError, OSError) as error:
-            logs = sorted(log for log in lab.directory.glob("*.log") if log.stat().st_size)
-            raise LabError("\n".join([str(error), *map(_end_of, logs)])) from error
-
-
-def _end_of(log: Path) -> str:
-    return "\n".join([f"{log.name}:", *log.read_text(errors="replace").splitlines()[-LOG_LINES:]])
-
-
 def launch(experiment: Experiment) -> NoReturn:
-    report.launch(lambda: run(experiment, parse_options(experiment)))
+    exit_on_signals()
+    try:
+        run(experiment, parse_options(experiment))
+    except (LabError, OSError) as error:
+        sys.exit(f"bench: {error}")
+    sys.exit(0)
 
 
-def parse_options(experiment: Experiment, words: Sequence[str] | None = None) -> argparse.Namespace:
+def parse_options(experiment: Experiment) -> argparse.Namespace:
     names = list(experiment.cases)
-    parser = report.parser(experiment.name, experiment.description, names, experiment.packages)
-    parser.add_argument("--quick", action="store_true", help="small defaults, to see that it runs")
-    parser.add_argument(
-        "--hosts", type=Path, metavar="FILE", help="a host list, to run on those machines"
-    )
+    parser = shared_parser(experiment.name, experiment.description, names, experiment.packages)
     experiment.add_options(parser)
-    if parser.parse_args(words).quick:
+    if parser.parse_args().quick:
         parser.set_defaults(**{"trials": 1, **experiment.quick})
-    return parser.parse_args(words)
+    return parser.parse_args()
 
 
-def run(experiment: Experiment, options: argparse.Namespace) -> dict[str, Sweep]:
+def run(experiment: Experiment, options: argparse.Namespace) -> None:
     """Whatever ends it, the samples so far are printed, saved and drawn."""
     cases = [case for name in options.cases for case in experiment.cases[name](options)]
     sweeps = {case.name: Sweep(case) for case in cases}
     report.check_output(options.output)
     is_complete = False
-    with report.testbed(options.hosts) as machines:
+    with testbed(options.hosts) as machines:
         try:
             with experiment.setup(options) as site:
                 _run_trials(list(sweeps.values()), options, site)
@@ -152,7 +130,6 @@ def run(experiment: Experiment, options: argparse.Namespace) -> dict[str, Sweep]
                 _publish(experiment, sweeps, options, is_complete, machines)
     if not any(sweep.samples for sweep in sweeps.values()):
         raise LabError("no case could run here")
-    return sweeps
 
 
 def _publish(

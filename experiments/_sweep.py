@@ -20,14 +20,13 @@ class Sweep:
     skipped: dict[tuple[str, Point], str] = field(default_factory=dict)
 
     def add(self, system: str, point: Point, figures: Figures) -> None:
-        lists = {name: got if isinstance(got, list) else [got] for name, got in figures.items()}
-        for name, values in lists.items():
+        for name, value in figures.items():
             if not any(measure.name == name for measure in self.case.measures):
                 raise LabError(f"the case {self.case.name} does not declare the measure {name}")
-            if not all(map(math.isfinite, values)):
-                raise LabError(f"{self.case.label(system, point)}: {name} is {figures[name]}")
-        for name, values in lists.items():
-            self.samples.setdefault((system, point), {}).setdefault(name, []).extend(values)
+            if not math.isfinite(value):
+                raise LabError(f"{self.case.label(system, point)}: {name} is {value}")
+        for name, value in figures.items():
+            self.samples.setdefault((system, point), {}).setdefault(name, []).append(value)
 
     def values(self, measure: str, system: str = "pawl", point: Point = "") -> list[float]:
         return self.samples.get((system, point), {}).get(measure, [])
@@ -159,5 +158,4 @@ class Sweep:
                 ],
             }
             for name, values in self.samples[system, point].items()
-            if values
         }

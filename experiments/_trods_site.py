@@ -1,7 +1,6 @@
 """The TRODS site with one object of each size, and its loads."""
 
 import os
-import re
 import socket
 import time
 from collections.abc import Callable, Iterator
@@ -9,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+import _loads as loads
 import _runner as runner
 from pawl_lab import LabError, nginx, pair, phases, scenarios, trods
 from pawl_lab.lab import SWITCH, Lab
@@ -50,14 +50,10 @@ class Site:
 
     def wrk(self, size: int, keeps_alive: bool, seconds: int) -> tuple[float, float]:
         """Requests a second, and the share of them that was protected."""
-        command = f"wrk -t1 -c{WRK_CONNECTIONS} -d{seconds} http://{pair.VIP}/{size}k".split()
-        headers = () if keeps_alive else ("-H", "Connection: close")
+        url, headers = f"http://{pair.VIP}/{size}k", () if keeps_alive else loads.CLOSING
         before = self.total(*PROTECTED)
-        output = self._client.run(*command, *headers, timeout=seconds + 30)
-        found = re.search(r"(\d+) requests in.*Requests/sec: *([\d.]+)", output, re.S)
-        if not found or not int(found[1]) or "Socket errors" in output or "Non-2xx" in output:
-            raise LabError(f"wrk saw errors:\n{output}")
-        return float(found[2]), min(1, (self.total(*PROTECTED) - before) / int(found[1]))
+        requests, rate = loads.count_requests(self.lab, url, seconds, WRK_CONNECTIONS, headers)
+        return rate, min(1, (self.total(*PROTECTED) - before) / requests)
 
     def saves_a_second(self, seconds: float) -> float:
         """memcached's own rate, with as many saves under way as wrk can cause."""

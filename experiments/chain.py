@@ -13,7 +13,7 @@ import _meters as meters
 import _report as report
 import _runner as runner
 from _chain_site import FIREWALL, MONITOR, NAT, Site, Traffic, replicated_pipeline
-from _runner import Case, Experiment, Measure, Sweep, Target, Trial
+from _runner import Case, Experiment, Figures, Measure, Sweep, Target, Trial
 from pawl_lab import paths
 
 MAX_GROWTH = 0.07
@@ -50,10 +50,10 @@ MEASURES = [
 ]
 
 
-def trial(name: str, callgrind: bool, run: Trial) -> dict[str, float]:
+def trial(name: str, callgrind: bool, run: Trial) -> Figures:
     chain, options = CHAINS[name], run.options
     with runner.new_lab() as lab, ExitStack() as stack:
-        chosen: dict[str, meters.Meter] = {"ns": meters.cpu_ns}
+        chosen: dict[str, meters.Meter] = {"ns": meters.cpu_meter}
         wrapper: list[str] = []
         packets = options.packets
         if callgrind:

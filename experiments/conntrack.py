@@ -8,18 +8,16 @@ from contextlib import contextmanager, nullcontext
 from itertools import pairwise
 
 import _bulk as bulk
+import _loads as loads
 import _runner as runner
-import proxy
 from _chain_site import Site, Traffic, replicated_pipeline
 from _churn import Churn, Life
 from _conntrack_peer import PUBLIC, LinuxNat, takeover_seconds
 from _echo import PORT, Echo
 from _meters import machine_cpu_ns
-from _runner import Case, Experiment, Measure, Target, Trial
-from pawl_lab import LabError, chain, nginx, paths
+from _runner import Case, Experiment, Figures, Measure, Target, Trial
+from pawl_lab import LabError, chain
 from pawl_lab.waiting import wait_for
-
-Figures = dict[str, float]
 
 # The last is Linux without conntrackd: its ceiling, and the proof that a failover needs state.
 SYSTEMS = ("pawl", "conntrackd", "no sync")
@@ -106,8 +104,8 @@ def packets(run: Trial) -> Figures:
 
 def stream(run: Trial) -> Figures:
     with new_nat(run) as (site, nat):
-        lab, tool = site.lab, paths.pawl().with_name("pawl-bulk")
-        lab.serve(lab.host("server"), PORT, "bulk", tool, "role=server", f"port={PORT}")
+        lab = site.lab
+        lab.serve(lab.host("server"), PORT, "bulk", *bulk.server_command(PORT))
         client, to = lab.host("client"), (chain.SERVER, PORT)
         rate, cost = timed(
             site, nat, lambda: bulk.transfer(client, to, "out", run.options.milliseconds)
@@ -120,12 +118,11 @@ def connections(run: Trial) -> Figures:
     seconds = math.ceil(run.options.milliseconds / 1000)
 
     def load() -> tuple[float, float]:
-        thousands = proxy.run_wrk(site.lab, seconds, ("-H", "Connection: close"), chain.SERVER)
+        thousands = loads.run_wrk(site.lab, seconds, loads.CLOSING, chain.SERVER)
         return thousands * 1000 * seconds, seconds
 
     with new_nat(run) as (site, nat):
-        nginx.start(site.lab, site.lab.host("server"))
-        (nginx.docroot(site.lab) / "1k").write_bytes(bytes(1024))
+        loads.start_nginx(site.lab)
         rate, cost = timed(site, nat, load)
         # Clients reuse their ports, so there can be fewer flows than there were connections.
         expect_copies(nat, min(int(rate * seconds) // 2, FLOWS))

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import _runner as runner
-from _runner import Case, Experiment, Measure, Target, Trial
+from _loads import PORT, run_iperf3
+from _runner import Case, Experiment, Figures, Measure, Target, Trial
 from pawl_lab import LabError, UnavailableError, paths
 from pawl_lab.control import Control, NotListeningError
 from pawl_lab.devices import ISOLATED
 from pawl_lab.lab import Lab
 from pawl_lab.plan import HostPlan
 from pawl_lab.waiting import wait_for
-from proxy import PORT, add_seconds, run_iperf3
 
 SERVER = "10.77.0.20"
 FRAME_BYTES = 64
@@ -83,7 +83,7 @@ def frame_rate(control: Control, ports: int, seconds: int) -> float:
     return (last - first) / (ended - began) / 1e6
 
 
-def frames_trial(run: Trial) -> dict[str, float]:
+def frames_trial(run: Trial) -> Figures:
     """No generator could keep up on a shared machine, so the forwarder is alone on one core.
 
     The null device makes and takes frames for free. With memif, the process is both ends.
@@ -121,7 +121,7 @@ def bridge(system: str) -> str:
     return way.format("eth0", "eth1") + way.format("eth1", "eth0")
 
 
-def tcp_trial(run: Trial) -> dict[str, float]:
+def tcp_trial(run: Trial) -> Figures:
     program = program_of(run.system, run.options)
     with runner.new_lab() as lab:
         is_direct = run.system == "no forwarder"
@@ -148,7 +148,7 @@ def tcp(_: argparse.Namespace) -> list[Case]:
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
-    add_seconds(parser)
+    runner.add_seconds(parser)
     parser.add_argument("--click", metavar="PREFIX", help="an installation of Click")
     parser.add_argument("--fastclick", metavar="PREFIX", help="one of FastClick, with DPDK")
 

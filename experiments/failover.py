@@ -3,29 +3,33 @@
 import argparse
 import re
 import statistics
-import time
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
 
 import _report as report
 import _runner as runner
-from _echo import PORT, Echo, Times
-from _failover_site import MOST_IDLE, Site, lengthen_sync_link, new_site
-from _runner import Case, Experiment, Measure, Point, Sweep, Target, Trial
+from _echo import PORT, Echo
+from _failover_site import (
+    MOST_IDLE,
+    SWITCHOVER_WATCH_SECONDS,
+    WATCH_SECONDS,
+    Site,
+    lengthen_sync_link,
+    new_site,
+    stall_at,
+)
+from _loads import watch_streams
+from _options import between
+from _runner import Case, Experiment, Figures, Measure, Point, Sweep, Target, Trial
 from pawl_lab import LabError, pair
 from pawl_lab.lab import Lab
 from pawl_lab.traffic import ENDLESS, Traffic
 
-# Long enough for a stall of several retransmission timeouts to show.
-WATCH_SECONDS = 1.5
-SWITCHOVER_WATCH_SECONDS = 0.25
 SNOOPING = ["SNOOP=true", "HEARTBEAT=10ms", "TIMEOUT=40ms"]
 LATENCY_RATE = 200
 LONGEST_DELAY = 10_000
 
-Figures = dict[str, float]
 
 STALLS = (
     Measure("stall", "ms", 1),
@@ -40,37 +44,6 @@ LATENCIES = (
 )
 
 
-def watch(echo: Echo, seconds: float) -> Times:
-    time.sleep(seconds)
-    return echo.times()
-
-
-def stall_at(
-    event: Callable[[Site, str], AbstractContextManager[None]],
-    settings: list[str],
-    options: argparse.Namespace,
-    total: int = 0,
-    seconds: float = WATCH_SECONDS,
-) -> Figures:
-    """Idle connections make up the total. The busy ones are the newest, and so are swept last."""
-    with new_site([*settings, *options.settings], max(total - options.connections, 0)) as site:
-        echo = site.connect(options.connections, options.rate)
-        primary = site.settled_primary()
-        watch(echo, seconds)  # The opening is not what is measured.
-        calm = watch(echo, seconds)
-        with event(site, primary):
-            times = watch(echo, seconds)
-        site.check()
-    return {"stall": times.stall, "silence": times.silence, "no_fault": calm.stall}
-
-
-def watch_streams(traffic: Traffic) -> float:
-    """The longest stall in milliseconds, counting any that is still going on at the end."""
-    time.sleep(WATCH_SECONDS)
-    traffic.wait_progress()
-    return traffic.take_longest_stall() * 1000
-
-
 def stall_of_streams(
     victim: str, write_size: int, pause: float, options: argparse.Namespace
 ) -> Figures:
@@ -81,12 +54,12 @@ def stall_of_streams(
         traffic.pause = pause
         traffic.send(ENDLESS)
         traffic.connect((pair.VIP, 80), options.connections)
-        watch_streams(traffic)  # Slow start is not what is measured.
-        calm = watch_streams(traffic)
+        watch_streams(traffic, WATCH_SECONDS)  # Slow start is not what is measured.
+        calm = watch_streams(traffic, WATCH_SECONDS)
         if not pair.is_protected(site.lab, "node1"):
             raise LabError("not protected under load")
         site.lab.kill(victim)
-        stall = watch_streams(traffic)
+        stall = watch_streams(traffic, WATCH_SECONDS)
         traffic.finish()
     return {"stall": stall, "no_fault": calm}
 
@@ -97,7 +70,7 @@ def sync_round_trip(lab: Lab) -> float:
     near, far = pair.address("sync", 1), pair.address("sync", 2)
     if first.is_local and second.is_local:
         with Echo(first, second, near, 1, LATENCY_RATE, (far, PORT)) as direct:
-            return watch(direct, WATCH_SECONDS).round_trip
+            return direct.watch(WATCH_SECONDS).round_trip
     # pawl-echo is both ends of its connections, and cannot be on two machines.
     count, interval = int(LATENCY_RATE * WATCH_SECONDS), str(1 / LATENCY_RATE)
     replies = first.run("ping", "-n", "-c", count, "-i", interval, far)
@@ -111,11 +84,11 @@ def added_latency(delay: int, options: argparse.Namespace) -> Figures:
             lengthen_sync_link(site.lab, delay)
         first, link = site.lab.nodes()[0], sync_round_trip(site.lab)
         echo = site.connect(1, LATENCY_RATE)
-        alone = watch(echo, WATCH_SECONDS).round_trip
+        alone = echo.watch(WATCH_SECONDS).round_trip
         with site.join(first):
             echo.forget()
             epoch = site.counter(first, "epoch")
-            replicated = watch(echo, WATCH_SECONDS).round_trip
+            replicated = echo.watch(WATCH_SECONDS).round_trip
             if site.counter(first, "epoch") != epoch:
                 raise LabError("the trial was not protected throughout")
     added = (replicated - alone) / 2  # A request and its echo each cross the proxy.
@@ -198,12 +171,12 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add = partial(parser.add_argument, metavar="N", nargs="+")
     add(
         "--sizes",
-        type=report.between(1, MOST_IDLE),
+        type=between(1, MOST_IDLE),
         help="connections in all; default: 1000 10000 100000 for takeover, and 10000 for join",
     )
     add(
         "--delays",
-        type=report.between(0, LONGEST_DELAY),
+        type=between(0, LONGEST_DELAY),
         default=[0, 250, 1000],
         help="microseconds that latency adds to the sync link, each way; default: 0 250 1000",
     )

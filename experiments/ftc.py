@@ -9,7 +9,6 @@ from typing import Any
 import _ftc_recovery as recovery
 import _report as report
 import _runner as runner
-from _case import Figures
 from _chain_site import MONITOR, NAT_POOL
 from _ftc_systems import (
     DELIVERY,
@@ -24,7 +23,7 @@ from _ftc_systems import (
     Deployment,
     deploy,
 )
-from _runner import Case, Experiment, Measure, Sweep, Target, Trial
+from _runner import Case, Experiment, Figures, Measure, Sweep, Target, Trial
 from pawl_lab import LabError
 
 MAZU_NAT = f"MazuNAT({NAT_POOL})"

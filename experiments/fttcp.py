@@ -6,12 +6,12 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 
+import _proxy_site as proxy
 import _report as report
 import _runner as runner
-import proxy
 from _fttcp_site import NO_LIMIT, Site, new_site
-from _functions import Result, as_entries, comparison
-from _runner import Case, Experiment, Measure, Point, Sweep, Target, Trial
+from _results import Result, as_entries, comparison
+from _runner import Case, Experiment, Figures, Measure, Point, Sweep, Target, Trial
 
 BASELINE = "unwrapped"
 CONTENDERS = {
@@ -54,7 +54,7 @@ def contender_site(run: Trial) -> AbstractContextManager[Site]:
     return new_site([PATIENT, *run.options.settings, *CONTENDERS[run.system]])
 
 
-def rate_trial(site: Site, load: Load, options: argparse.Namespace) -> dict[str, float]:
+def rate_trial(site: Site, load: Load, options: argparse.Namespace) -> Figures:
     if load.link == SHAPED:
         site.shape_links()
     # Only what comes in fills the log.
@@ -116,7 +116,7 @@ def connections(options: argparse.Namespace) -> list[Case]:
     ]
 
 
-def failover_trial(run: Trial) -> dict[str, float]:
+def failover_trial(run: Trial) -> Figures:
     words = [*run.options.settings, f"BACKUP={run.system}", f"SNOOP={run.point}", "MIRROR=true"]
     with new_site(words) as site:
         if run.system == "cold":
@@ -124,7 +124,7 @@ def failover_trial(run: Trial) -> dict[str, float]:
         return {"time": site.longest_exchange_at_power_off() * 1000}
 
 
-def replay_trial(run: Trial) -> dict[str, float]:
+def replay_trial(run: Trial) -> Figures:
     with new_site([PATIENT, *run.options.settings, "BACKUP=cold"]) as site:
         size, _ = site.transfer(run.point, 1, NO_LIMIT, run.options.history)
         return {"time": site.recovery_seconds() * 1000 / (size / MIB)}

@@ -3,8 +3,8 @@
 import importlib
 from pathlib import Path
 
+import _proxy_site as proxy
 import _runner as runner
-import proxy
 from _functions import Cases
 
 
@@ -20,7 +20,7 @@ EXPERIMENT = runner.Experiment(
     "functions",
     __doc__,
     find_cases(),
-    proxy.add_seconds,
+    runner.add_seconds,
     quick={"seconds": 1},
     packages=[
         *proxy.PACKAGES,

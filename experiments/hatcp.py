@@ -8,18 +8,15 @@ from dataclasses import dataclass
 from functools import partial
 
 import _bulk as bulk
+import _loads as loads
 import _runner as runner
-import failover
-import proxy
+from _failover_site import SWITCHOVER_WATCH_SECONDS, new_site, stall_at
 from _failover_site import Site as FailoverSite
-from _failover_site import new_site
 from _function_cluster import busy_trial, pause_trial
 from _hatcp_site import BULK, Site, Usage
-from _runner import Case, Experiment, Measure, Trial
-from pawl_lab import LabError, nginx
+from _runner import Case, Experiment, Figures, Measure, Trial
+from pawl_lab import LabError
 from pawl_lab.lab import Lab
-
-Figures = dict[str, float]
 
 SYSTEMS = ("replicated", "unreplicated")
 LARGEST_PLAIN_FRAME = 1514
@@ -133,9 +130,8 @@ def requests_in_bursts(run: Trial) -> Figures:
     seconds = math.ceil(seconds_of(run))
     with runner.new_lab() as lab:
         site = build_site(lab, run, f"BURST={run.point}")
-        nginx.start(lab, lab.host("server"))
-        (nginx.docroot(lab) / "1k").write_bytes(bytes(1024))
-        rate, usage = site.measure(lambda: proxy.run_wrk(lab, seconds, ()))
+        loads.start_nginx(lab)
+        rate, usage = site.measure(lambda: loads.run_wrk(lab, seconds, ()))
     check_batching(usage, run.point)
     # Nanoseconds for each thousand requests, and a thousand more, make microseconds for each.
     cpu = usage.cpu_figures(rate * seconds * 1e6)
@@ -150,10 +146,10 @@ def latency(run: Trial) -> Figures:
             site.connect(BACKGROUND_CONNECTIONS, run.point)
         probe = site.connect(1, PROBE_RATE)
         primary = site.settled_primary()
-        failover.watch(probe, WARM_UP_SECONDS)
+        probe.watch(WARM_UP_SECONDS)
         epoch, before = (site.counter(primary, name) for name in ("epoch", "bytes_received"))
         began = time.monotonic()
-        round_trip = failover.watch(probe, seconds_of(run)).round_trip
+        round_trip = probe.watch(seconds_of(run)).round_trip
         received = site.counter(primary, "bytes_received") - before
         served = received / (2 * MESSAGE_BYTES) / (time.monotonic() - began)
         if site.counter(primary, "epoch") != epoch:
@@ -165,9 +161,7 @@ def latency(run: Trial) -> Figures:
 def switchover(run: Trial) -> Figures:
     """The paper's migration: to a node that has been replicating the connection all along."""
     load = argparse.Namespace(settings=run.options.settings, connections=1, rate=SWITCHOVER_RATE)
-    stalls = failover.stall_at(
-        FailoverSite.switchover, [], load, seconds=failover.SWITCHOVER_WATCH_SECONDS
-    )
+    stalls = stall_at(FailoverSite.switchover, [], load, seconds=SWITCHOVER_WATCH_SECONDS)
     return {"stall": stalls["stall"] * 1000, "with no event": stalls["no_fault"] * 1000}
 
 

@@ -3,7 +3,7 @@
 import re
 
 import _runner as runner
-from _runner import Case, Experiment, Measure, Target, Trial
+from _runner import Case, Experiment, Figures, Measure, Target, Trial
 from pawl_lab import LabError, paths
 from pawl_lab.host import run
 
@@ -11,7 +11,7 @@ ROW = r"(\d+) open, traffic on +(\d+): +(\d+) ns a packet"
 LOADS = ("1,000 open", "100,000 open, 1,000 busy", "100,000 open and busy")
 
 
-def trial(_: Trial) -> dict[str, float]:
+def trial(_: Trial) -> Figures:
     """One process has all three loads, since opening its sessions takes most of the time."""
     output = run(paths.build() / "bin/pawl-bench-idle", timeout=600)
     costs = [float(row[2]) for row in re.findall(ROW, output)]

@@ -2,14 +2,15 @@
 
 import argparse
 import resource
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import _report as report
 import _runner as runner
-from _runner import Case, Experiment, Measure, Sweep, Target, Trial
+from _labs import plain_lab
+from _loads import watch_streams
+from _runner import Case, Experiment, Figures, Measure, Sweep, Target, Trial
 from pawl_lab import LabError
 from pawl_lab.orchestrated import Site
 from pawl_lab.scenarios import chain
@@ -24,24 +25,17 @@ BUSY_PORT, IDLE_PORT = 9000, 9001
 WATCH_SECONDS = 2
 
 
-def watch(traffic: Traffic) -> float:
-    """The longest stall in milliseconds, counting any that is still going on at the end."""
-    time.sleep(WATCH_SECONDS)
-    traffic.wait_progress()
-    return traffic.take_longest_stall() * 1000
-
-
-def trial(run: Trial) -> dict[str, float]:
+def trial(run: Trial) -> Figures:
     (site, traffic), position = run.site, POSITIONS[run.point]
     site.wait_hosts()
     site.wait_running()
-    watch(traffic)  # The last trial's wake is not what is measured.
-    calm = watch(traffic)
+    watch_streams(traffic, WATCH_SECONDS)  # The last trial's wake is not what is measured.
+    calm = watch_streams(traffic, WATCH_SECONDS)
     victim, known = site.ring()[position], site.events()[-1]["number"]
     site.lab.unplug(site.lab.node(victim))
     # Until the recovery should be over, ONOS is asked nothing and the victim's processes stay.
     # Ending them takes processor time from the survivors, as a real power-off would not.
-    stall = watch(traffic)
+    stall = watch_streams(traffic, WATCH_SECONDS)
     site.lab.kill(victim)
     site.wait_running(without=(victim,))
     events = site.events(after=known)
@@ -65,7 +59,7 @@ def open_idle(traffic: Traffic, server: str, count: int) -> None:
 def loaded_chain(options: argparse.Namespace) -> Iterator[tuple[Site, Traffic]]:
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-    with report.new_lab() as lab:
+    with plain_lab() as lab:
         lab.require_own_switch()
         site = chain.up(lab, Settings.parse(options.settings))
         ends, server = (lab.host("client"), lab.host("server")), lab.address("server")

@@ -3,22 +3,19 @@
 import argparse
 import resource
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from functools import partial
 
 import _runner as runner
 from _chain_site import NAT, Site, Traffic, replicated_pipeline
 from _failover_site import MOST_IDLE, new_site
-from _meters import cpu_ns, resident_bytes
-from _runner import Case, Experiment, Measure, Target, Trial
+from _meters import cpu_ns, cpu_stopwatch, resident_bytes
+from _proxy_site import protected_throughout
+from _runner import Case, Experiment, Figures, Measure, Target, Trial
 from _scale_rules import GROUP, firewall
 from pawl_lab import LabError, paths
 from pawl_lab.host import Process
 from pawl_lab.host import run as run_program
 from pawl_lab.lab import Lab
-from proxy import protected_throughout
-
-Figures = dict[str, float]
 
 MOST_GROWTH = 1.5
 # How many items carry traffic while the others are only present.
@@ -35,13 +32,11 @@ MEASURES = [
 ]
 
 
-def cost(processes: Sequence[Process], work: Callable[[], int]) -> float:
-    """The busiest process's microseconds for each of the units that `work` says it has done."""
-    with ExitStack() as stack:
-        meters = [stack.enter_context(cpu_ns(process)) for process in processes]
-        before = [read() for read in meters]
-        units = work()
-        return max(read() - then for read, then in zip(meters, before, strict=True)) / units / 1000
+def cost(lab: Lab, nodes: Sequence[str], work: Callable[[], int]) -> float:
+    """The busiest node's microseconds for each of the units that `work` says it has done."""
+    stopwatch = cpu_stopwatch(lab, nodes)
+    units = work()
+    return max(stopwatch().values()) / units / 1000
 
 
 def flows(run: Trial) -> Figures:
@@ -52,7 +47,7 @@ def flows(run: Trial) -> Figures:
         nodes = [lab.process(name) for name in lab.plan.ring]
 
         def cost_of(requests: int, active: int) -> float:
-            spent = cost(nodes, partial(site.send, Traffic(requests, flows=active)))
+            spent = cost(lab, lab.plan.ring, partial(site.send, Traffic(requests, flows=active)))
             sizes = [int(lab.control(name).read("box0/rw.size")) for name in lab.plan.ring]
             if set(sizes) != {count}:
                 raise LabError(f"the copies have {sizes} flows, and each should have {count}")
@@ -73,8 +68,7 @@ def flows(run: Trial) -> Figures:
 
 def used_so_far(process: Process) -> tuple[int, int]:
     """Nanoseconds of processor time, and resident bytes."""
-    with cpu_ns(process) as read:
-        return read(), resident_bytes(process)
+    return cpu_ns(process), resident_bytes(process)
 
 
 def connections(run: Trial) -> Figures:
@@ -103,8 +97,8 @@ def connections(run: Trial) -> Figures:
         with protected_throughout(site.lab):
             return {
                 "add": (full_ns - empty_ns) / count / 1000,
-                "packet, few active": cost([primary], partial(exchange, busy.check)),
-                "packet, all active": cost([primary], partial(exchange, site.check)),
+                "packet, few active": cost(site.lab, ["node1"], partial(exchange, busy.check)),
+                "packet, all active": cost(site.lab, ["node1"], partial(exchange, site.check)),
                 "memory": (full_bytes - empty_bytes) / count,
             }
 
@@ -140,7 +134,7 @@ def rules(run: Trial) -> Figures:
 
         def cost_of(active: int) -> float:
             traffic = Traffic(max(run.options.packets, active), flows=active)
-            spent = cost([node], partial(site.send, traffic))
+            spent = cost(lab, ["node1"], partial(site.send, traffic))
             lines = lab.control("node1").read("box0.rules").splitlines()
             if (used := sum(not line.startswith("0 ") for line in lines)) != active:
                 raise LabError(f"{used} rules have decided packets, and not {active}")

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+import _loads as loads
+import _proxy_site as proxy
 import _report as report
 import _runner as runner
-import proxy
-from _functions import Result, as_entries, comparison
 from _meters import machine_cpu_ns
-from _runner import Case, Experiment, Measure, Point, Sweep, Target, Trial
+from _results import Result, as_entries, comparison
+from _runner import Case, Experiment, Figures, Measure, Point, Sweep, Target, Trial
 from pawl_lab import LabError, pair, paths, redis
 from pawl_lab.host import run
 from pawl_lab.lab import Lab
@@ -28,8 +29,8 @@ def redis_short(lab: Lab, seconds: int) -> float:
     # The client closes first, so Linux would soon spend its time searching for a free port.
     for name in ("client", "node1"):
         lab.host(name).sysctl("net.ipv4.tcp_max_tw_buckets", 1000)
-    redis.start(lab, lab.host("server"), proxy.PORT)
-    return redis.benchmark(lab, (pair.VIP, proxy.PORT), seconds * REDIS_REQUESTS_A_SECOND) / 1000
+    redis.start(lab, lab.host("server"), loads.PORT)
+    return redis.benchmark(lab, (pair.VIP, loads.PORT), seconds * REDIS_REQUESTS_A_SECOND) / 1000
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,9 @@ class Race:
 
 
 RACES = {
-    "bulk": Race(proxy.iperf3, "Gbit/s", 2.0, (125_000, "KB")),
-    "keep-alive": Race(proxy.wrk, "k requests/s", 1.0),
-    "short": Race(partial(proxy.wrk, headers=("-H", "Connection: close")), "k requests/s", 0.9),
+    "bulk": Race(loads.iperf3, "Gbit/s", 2.0, (125_000, "KB")),
+    "keep-alive": Race(loads.wrk, "k requests/s", 1.0),
+    "short": Race(partial(loads.wrk, headers=loads.CLOSING), "k requests/s", 0.9),
     "redis": Race(redis_short, "k requests/s", None, pipeline="acceltcp/l7-proxy.click"),
 }
 
@@ -63,7 +64,7 @@ def measure(lab: Lab, race: Race, seconds: int) -> tuple[float, float]:
 
 
 def try_pawl(lab: Lab, race: Race, options: argparse.Namespace) -> tuple[float, float]:
-    backend = f"{pair.SERVER}:{proxy.PORT}"
+    backend = f"{pair.SERVER}:{loads.PORT}"
     settings = Settings.parse([f"BACKEND={backend}", f"BACKENDS={backend}", *options.settings])
     pair.add_endpoints(lab, settings)
     pair.add_nodes(lab, settings, race.pipeline)
@@ -90,7 +91,7 @@ def try_no_proxy(lab: Lab, race: Race, options: argparse.Namespace) -> tuple[flo
 ATTEMPTS = {"haproxy": try_haproxy, "pawl": try_pawl, "no proxy": try_no_proxy}
 
 
-def race_trial(race: Race, run: Trial) -> dict[str, float]:
+def race_trial(race: Race, run: Trial) -> Figures:
     with runner.new_lab() as lab:
         rate, cost = ATTEMPTS[run.system](lab, race, run.options)
     return {"rate": rate, "cpu": cost}
@@ -124,7 +125,7 @@ def race_cases(name: str, _: argparse.Namespace) -> list[Case]:
     ]
 
 
-def transaction_trial(trial: Trial) -> dict[str, float]:
+def transaction_trial(trial: Trial) -> Figures:
     tool, offloads = paths.build() / "bin/pawl-transactions", OFFLOADS[: STACKS.index(trial.system)]
     costs = list(map(float, run(tool, trial.options.seconds, *offloads).split()))
     return {"rate": 1e6 / sum(costs), "cost": sum(costs), **dict(zip(PHASES, costs, strict=True))}
@@ -160,7 +161,7 @@ EXPERIMENT = Experiment(
         **{name: partial(race_cases, name) for name in RACES},
         "transactions": lambda _: [TRANSACTIONS],
     },
-    proxy.add_seconds,
+    runner.add_seconds,
     quick={"seconds": 1},
     packages=[*proxy.PACKAGES, "redis-server"],
 )

@@ -8,8 +8,8 @@ from functools import partial
 
 import _report as report
 import _runner as runner
-from _functions import Result, as_entries, comparison
-from _runner import Case, Experiment, Measure, Sweep, Target, Trial
+from _results import Result, as_entries, comparison
+from _runner import Case, Experiment, Figures, Measure, Sweep, Target, Trial
 from _trods_site import SLOW_MEGABITS, Site, new_site
 from pawl_lab import LabError
 from pawl_lab.phases import PHASES
@@ -43,7 +43,7 @@ def rate_site(run: Trial) -> Iterator[tuple[Site, float | None]]:
         yield site, site.saves_a_second(run.options.seconds / 2) if has_memcached else None
 
 
-def rate_trial(keeps_alive: bool, run: Trial) -> dict[str, float]:
+def rate_trial(keeps_alive: bool, run: Trial) -> Figures:
     site, saves = run.site
     rate, share = site.wrk(run.point, keeps_alive, run.options.seconds)
     figures = {"rate": rate, "per server": rate}
@@ -104,7 +104,7 @@ def latency_site(run: Trial) -> Iterator[tuple[Site, float]]:
         yield site, statistics.median(calm)
 
 
-def latency_trial(run: Trial) -> dict[str, float]:
+def latency_trial(run: Trial) -> Figures:
     site, calm = run.site
     (phase,) = (phase for phase in PHASES if phase.name == run.point)
     attempts = (site.seconds_with_failure(LATENCY_KIB, phase) for _ in range(5))
@@ -137,7 +137,7 @@ def latency(options: argparse.Namespace) -> list[Case]:
     ]
 
 
-def stall_trial(run: Trial) -> dict[str, float]:
+def stall_trial(run: Trial) -> Figures:
     size = (run.point + 10) * SLOW_MEGABITS * 1_000_000 // 8 >> 10
     with new_site([*run.options.settings, f"STORE={run.system}"], [size]) as site:
         calm, stall = site.stalls(size, run.point)

@@ -1,16 +1,6 @@
 import json
-import subprocess
-import sys
 
 import pytest
-
-from pawl_lab import paths
-
-
-def bench(lab, *options):
-    command = [sys.executable, paths.CHECKOUT / "experiments/ftc.py", "--quick", *options]
-    environment = lab.environment | {"PYTHONPATH": paths.CHECKOUT / "lab"}
-    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
 
 
 def medians(sweep):
@@ -20,11 +10,9 @@ def medians(sweep):
     }
 
 
-def test_every_experiment_runs(pawl_lab, tmp_path):
-    done = bench(pawl_lab, "--output", tmp_path / "results.json")
-    assert done.returncode == 0, done.stderr
-    assert pawl_lab.traces() == []
-    sweeps = json.loads((tmp_path / "results.json").read_text())["sweeps"]
+def test_every_experiment_runs(run_experiment, results_file):
+    run_experiment("ftc", "--quick")
+    sweeps = json.loads(results_file.read_text())["sweeps"]
     assert all(sweep["rows"] and not sweep["skipped"] for sweep in sweeps.values())
 
     chains = medians(sweeps["Ch-n"])
@@ -42,6 +30,6 @@ def test_every_experiment_runs(pawl_lab, tmp_path):
     assert len(sweeps["recovery"]["rows"]) == 3
 
 
-def test_a_chain_that_is_too_long_is_refused(pawl_lab):
-    done = bench(pawl_lab, "--lengths", "9")
-    assert (done.returncode, done.stderr) == (1, "bench: --lengths takes numbers from 1 to 8\n")
+def test_a_chain_that_is_too_long_is_refused(run_experiment):
+    said = run_experiment("ftc", "--quick", "--lengths", "9", status=1)
+    assert said == "bench: --lengths takes numbers from 1 to 8\n"

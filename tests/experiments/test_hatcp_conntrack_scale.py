@@ -1,33 +1,17 @@
 """That these experiments run, and that their own checks hold. Nothing here judges speed."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 
-from pawl_lab import paths
-
 
 @pytest.fixture
-def bench(pawl_lab, tmp_path):
+def bench(run_experiment, results_file):
     """Returns the medians by case, then by point and system, then by measure."""
 
     def run(name, *options, left_out=()):
-        output = tmp_path / "results.json"
-        command = [sys.executable, paths.CHECKOUT / f"experiments/{name}.py", "--quick"]
-        environment = pawl_lab.environment | {"PYTHONPATH": paths.CHECKOUT / "lab"}
-        done = subprocess.run(
-            [*command, "--output", output, *options],
-            env=environment,
-            capture_output=True,
-            text=True,
-            timeout=600,
-        )
-        assert pawl_lab.traces() == []
-        if done.returncode:
-            raise RuntimeError(done.stderr)
-        sweeps = json.loads(output.read_text())["sweeps"]
+        run_experiment(name, "--quick", *options)
+        sweeps = json.loads(results_file.read_text())["sweeps"]
         skipped = {row["system"] for sweep in sweeps.values() for row in sweep["skipped"]}
         assert skipped == set(left_out)
         return {
@@ -57,9 +41,10 @@ def test_hatcp(bench):
     assert results["switchover"]["", "pawl"]["stall"] > 0
 
 
-def test_hatcp_notices_a_knob_that_has_no_effect(bench):
-    with pytest.raises(RuntimeError, match="coalescing should be on, but the mean frame is 1"):
-        bench("hatcp", "--set=TIMEOUT=400ms", "--set=GSO=false", "--cases=overhead")
+def test_hatcp_notices_a_knob_that_has_no_effect(run_experiment):
+    options = ("--quick", "--set=TIMEOUT=400ms", "--set=GSO=false", "--cases=overhead")
+    said = run_experiment("hatcp", *options, status=1)
+    assert "coalescing should be on, but the mean frame is 1" in said
 
 
 def test_conntrack(bench):

@@ -16,10 +16,10 @@ from support.testbed import NODE_INTERFACES, machines  # noqa: F401
 PRELUDE = """
 import sys, time
 from pathlib import Path
-import _meters as meters, _report as report
+import _labs as labs, _meters as meters
 from pawl_lab import LabError, paths
 from pawl_lab.plan import HostPlan
-with report.testbed(Path(sys.argv[1])), report.new_lab() as lab:
+with labs.testbed(Path(sys.argv[1])), labs.plain_lab() as lab:
     node = lab.add_host("node1", HostPlan({"data": "10.77.0.1/24", "sync": ""}))
 """
 

@@ -14,6 +14,11 @@ PASS, FAIL, SKIP = (
 )
 
 
+def tally(reports, *steps):
+    command = [sys.executable, CHECKOUT / ".ci/tally.py", reports, *steps]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
 @pytest.mark.parametrize(
     ("cases", "steps", "line"),
     [
@@ -26,8 +31,7 @@ PASS, FAIL, SKIP = (
 )
 def test_closing_line(tmp_path, cases, steps, line):
     (tmp_path / "unit.xml").write_text(f"<testsuites><testsuite>{cases}</testsuite></testsuites>")
-    command = [sys.executable, CHECKOUT / ".ci/tally.py", tmp_path, *steps.split()]
-    done = subprocess.run(command, capture_output=True, text=True)
+    done = tally(tmp_path, *steps.split())
     assert done.stdout.splitlines()[-1] == line
     assert (done.returncode == 0) == (" 0 failed" in line)
 
@@ -36,16 +40,15 @@ def test_a_step_may_have_many_reports(tmp_path):
     (tmp_path / "junit").mkdir()
     for name, cases in (("one", PASS * 2), ("other", PASS + FAIL)):
         (tmp_path / f"junit/{name}.xml").write_text(f"<testsuite>{cases}</testsuite>")
-    command = [sys.executable, CHECKOUT / ".ci/tally.py", tmp_path, "junit=1"]
-    done = subprocess.run(command, capture_output=True, text=True)
+    done = tally(tmp_path, "junit=1")
     assert done.stdout.splitlines()[-1] == "3 passed, 1 failed, 0 skipped"
 
 
 def test_what_was_skipped_is_listed_with_its_reason(tmp_path):
     case = '<testcase classname="tests.nat"><skipped message="no Click"/></testcase>'
     (tmp_path / "pytest.xml").write_text(f"<testsuite>{case * 2}{PASS}</testsuite>")
-    command = [sys.executable, CHECKOUT / ".ci/tally.py", tmp_path, "pytest=0", "asan=skipped"]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    done = tally(tmp_path, "pytest=0", "asan=skipped")
+    assert done.returncode == 0
     assert [" ".join(line.split()) for line in done.stdout.splitlines()] == [
         "Skipped 2: no Click",
         "2 tests.nat",
