@@ -56,6 +56,7 @@ class Tree:
 def tree(tmp_path):
     tree = Tree(tmp_path / "source", tmp_path / "elsewhere")
     shutil.copytree(paths.CHECKOUT / "build-aux", tree.source / "build-aux")
+    tree.write("build-aux/precompiled.hh", "")
     for name in ("configure.ac", "Makefile.in", ".clang-tidy", "configure"):
         shutil.copy(paths.CHECKOUT / name, tree.source)
     for name, text in SOURCES.items():
@@ -65,8 +66,9 @@ def tree(tmp_path):
 
 def test_only_what_changed_is_remade(tree):
     tree.configure()
+    compiled = {"product.hh.gch", "answer.o", "BUNDLE.o", "libpawl.a", "pawl"}
     launchers = {"pawlctl", "pawl-lab", "pawl-agent", "pawl-objects"}
-    assert tree.make() == {"answer.o", "BUNDLE.o", "libpawl.a", "pawl", *launchers}
+    assert tree.make() == {*compiled, *launchers}
     assert tree.make() == set()
     tree.write("lib/net/offload.hh", "int answer();  // Changed.")
     assert tree.make() == {"answer.o", "libpawl.a", "pawl"}
@@ -75,8 +77,10 @@ def test_only_what_changed_is_remade(tree):
     (tree.source / "driver/extra.cc").unlink()
     assert tree.make() == {"BUNDLE.o", "pawl"}
     quoted = """CXXFLAGS=-DTEXT='"a,b"'"""
-    assert tree.make(quoted) == {"answer.o", "BUNDLE.o", "libpawl.a", "pawl"}
+    assert tree.make(quoted) == compiled
     assert tree.make(quoted) == set()
+    tree.write("build-aux/precompiled.hh", "// Changed.")
+    assert tree.make(quoted) == compiled
 
 
 def test_a_change_to_configure_ac_reconfigures(tree):
