@@ -73,7 +73,7 @@ class Site:
         eventually("an answer", lambda: word in subprocess.run(command, stdout=-1).stdout)
 
     @contextmanager
-    def download(self):
+    def download(self, survives=True):
         """One connection, which is kept slow for as long as the block runs, and then checked."""
         hurry, received = threading.Event(), bytearray()
 
@@ -90,12 +90,12 @@ class Site:
                 yield
                 assert len(received) < SIZE * 2 // 3, "the buffers may have held all the rest"
                 hurry.set()
-                assert curl.wait(machines.PATIENCE) == 0
+                assert (curl.wait(machines.PATIENCE) == 0) == survives
             finally:
                 curl.kill()
                 hurry.set()
                 reader.join()
-        assert hashlib.sha256(received).hexdigest() == self.digest
+        assert (hashlib.sha256(received).hexdigest() == self.digest) == survives
 
 
 def eventually(what, condition):
@@ -149,7 +149,7 @@ def deployed(deb, guide):
         site = Site(lab, deb, guide)
         try:
             site.on_both(machines.Machine.power_on)
-            site.await_service()
+            lose_a_download(site)
             deploy(site, guide)
             yield site
         finally:
@@ -163,6 +163,25 @@ def site(deployed):
     for machine in deployed.machines:
         if machine.is_on:
             machine.sh("journalctl --unit 'pawl*' --cursor-file /run/cursor --no-pager")
+
+
+def lose_a_download(site):
+    """The control: keepalived moves the address at a power-off, but the connection dies."""
+    lb1, lb2 = site.machines
+
+    def await_master():
+        def holders():
+            return [pair.VIP in machine.run("ip", "address") for machine in (lb1, lb2)]
+
+        eventually("lb1 to be the master", lambda: holders() == [True, False])
+        site.await_service()
+
+    await_master()
+    with site.download(survives=False):
+        lb1.power_off()
+        site.await_service()
+    lb1.power_on()
+    await_master()
 
 
 def deploy(site, guide):
