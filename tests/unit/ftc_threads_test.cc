@@ -317,7 +317,8 @@ TEST(ThreadedChain, RecoveryAndHandlersRaceWithTraffic) {
     });
     // The node that leaves runs on as a zombie, and is the next round's spare.
     Machine* spare = &rig.machines.back();
-    for (unsigned round = 0; round < 9; ++round) {
+    for (unsigned round = 0; round < 100 && (round < 9 || rig.counter("logs_discarded") == 0);
+         ++round) {
         rig.carry(100);
         rig.site.admissions = rig.site.admitted + 200;
         std::swap(rig.ring[round % 3], spare);

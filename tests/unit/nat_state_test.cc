@@ -195,7 +195,7 @@ TEST(NatPorts, AnExhaustedRangeIsSearchedOnlyOnce) {
 }
 
 // Every thread sends every flow, in its own order, and there are more flows than ports.
-TEST(NatThreads, RaceForPortsAndNeverShareOne) {
+TEST(ThreadedNat, RaceForPortsAndNeverShareOne) {
     constexpr uint32_t flows = 3001, ports = 2000;
     const Settings nat = nat_settings({4000, 4000 + ports - 1});
     for (const Settings& settings : {nat, without_boundary(nat)}) {
