@@ -3,6 +3,7 @@ import pytest
 from pawl_lab import paths
 from support.click_package import prefix_params
 from support.host import Host
+from support.labs import empty_lab
 
 # Helpers that the tests of several directories use.
 pytest.register_assert_rewrite(
@@ -31,6 +32,12 @@ def host(request, tmp_path):
     """The bundled driver, and then each installation in CLICK_PREFIX."""
     with Host(request.param / "bin/click" if request.param else paths.pawl(), tmp_path) as driver:
         yield driver
+
+
+@pytest.fixture
+def lab():
+    with empty_lab("test") as made:
+        yield made
 
 
 @pytest.hookimpl(tryfirst=True)

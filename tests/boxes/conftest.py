@@ -1,4 +1,3 @@
-import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from pawl_lab import paths
-from pawl_lab.lab import Lab
 from stock.runner import Runner
 from support.click_package import build_package, prefix_params, run_in
 from support.guides import Guide, Shell
@@ -81,11 +79,3 @@ def installation(request, tmp_path_factory):
 def installed(installation, tmp_path):
     with Installed(installation, tmp_path) as host:
         yield host
-
-
-@pytest.fixture
-def lab():
-    if os.geteuid() != 0:
-        pytest.skip("network namespaces need root")
-    with Lab(f"boxes{os.getpid()}") as empty:
-        yield empty

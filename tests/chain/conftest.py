@@ -1,27 +1,14 @@
-import os
 import shutil
 from contextlib import ExitStack
 
 import pytest
 
 from pawl_lab import paths
-from pawl_lab.lab import Lab
 from support.click_package import click_package  # noqa: F401
 
 pytest.register_assert_rewrite("chain.rig")
 
 from chain.rig import Rig  # noqa: E402
-
-
-@pytest.fixture
-def lab():
-    if os.geteuid() != 0:
-        pytest.skip("network namespaces need root")
-    with Lab(f"chain{os.getpid()}") as made:
-        yield made
-        # pytest shows this when the test has failed.
-        for log in sorted(made.directory.glob("*.log")):
-            print(f"--- {log.name}\n{log.read_text(errors='replace')}")
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """PCI cards and hugepages, in a qemu guest that bridges a client and a server."""
 
 import json
-import os
 from pathlib import Path
 
 import pytest
@@ -11,9 +10,9 @@ from pawl_lab import guest_kernel, paths
 from pawl_lab.guest import Guest
 from pawl_lab.guest_image import with_libraries
 from pawl_lab.host import run
-from pawl_lab.lab import Lab
 from pawl_lab.plan import HostPlan
 from pawl_lab.waiting import wait_for
+from support.labs import empty_lab, need_root
 
 DRIVERS = ("bus_pci", "bus_vdev", "mempool_ring", "net_virtio")
 SIZE = 2 << 20
@@ -54,8 +53,7 @@ class Site:
 
 @pytest.fixture(scope="module")
 def site():
-    if os.geteuid() != 0:
-        pytest.skip("network namespaces need root")
+    need_root()
     try:
         guest_kernel.kernel()
     except guest_kernel.UnavailableError as error:
@@ -63,7 +61,7 @@ def site():
     directory = Path(run("pkg-config", "--variable=libdir", "libdpdk").strip())
     drivers = [min(directory.glob(f"librte_{name}.so.*")) for name in DRIVERS]
     files = with_libraries(paths.pawl()) + drivers
-    with Lab(f"cards{os.getpid()}") as lab:
+    with empty_lab("cards") as lab:
         lab.add_host("client", HostPlan({"west": "10.9.0.1/24"}).without_ipv6())
         lab.add_host("server", HostPlan({"east": f"{wire.EAST}/24"}).without_ipv6())
         networks = ["west", "east", "east"]

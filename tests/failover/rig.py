@@ -1,22 +1,20 @@
 """A pair of nodes between real Linux hosts, with the means to break it and to watch it."""
 
 import json
-import os
 import socket
 import struct
 import subprocess
 from collections import Counter
 from contextlib import ExitStack
 
-import pytest
-
 from pawl_lab import pair, paths
-from pawl_lab.lab import SWITCH, Lab
+from pawl_lab.lab import SWITCH
 from pawl_lab.rules import Rules
 from pawl_lab.settings import Settings
 from pawl_lab.traffic import ENDLESS, Traffic
 from pawl_lab.waiting import wait_for
 from support.dpdk import usual_device
+from support.labs import empty_lab
 from support.resets import Resets
 
 CONNECTIONS = 100
@@ -241,13 +239,8 @@ class Rig:
 
 def rig_factory(kind, name):
     """The body of a fixture whose value makes one such rig, from settings as for `pawl-lab up`."""
-    if os.geteuid() != 0:
-        pytest.skip("network namespaces need root")
-    with Lab(f"{name}{os.getpid()}") as lab, ExitStack() as stack:
+    with empty_lab(name) as lab, ExitStack() as stack:
         yield lambda **settings: kind(lab, stack, settings)
-        # pytest shows this when the test has failed.
-        for log in sorted(lab.directory.glob("*.log")):
-            print(f"--- {log.name}\n{log.read_text(errors='replace')}")
 
 
 def sync_address(node):

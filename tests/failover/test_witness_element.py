@@ -8,6 +8,7 @@ import pytest
 from failover.network_tools import STREAMS
 from pawl_lab import links, pair, paths
 from pawl_lab.waiting import wait_for
+from support.labs import need_root
 
 LISTEN = f"127.0.0.1:{pair.WITNESS_PORT}"
 
@@ -15,8 +16,7 @@ LISTEN = f"127.0.0.1:{pair.WITNESS_PORT}"
 @pytest.fixture
 def witness(tmp_path):
     """Starts a witness in a network of its own, and stops it. It prints its number of records."""
-    if os.geteuid() != 0:
-        pytest.skip("network namespaces need root")
+    need_root()
     key = tmp_path / "key"
     key.write_text("5a" * 32)
 

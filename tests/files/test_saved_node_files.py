@@ -1,6 +1,5 @@
 """Keys, SOCKS users and rules, object tables and hooks, as running nodes read them."""
 
-import os
 import re
 
 import pytest
@@ -9,7 +8,6 @@ from failover.rig import PATIENT, as_settings
 from files.saving import UNUSABLE, WAYS, make_unusable, save, saved
 from pawl_lab import LabError, nginx, pair, paths, trods
 from pawl_lab.control import RefusedError
-from pawl_lab.lab import Lab
 from pawl_lab.scenarios import socks
 from pawl_lab.waiting import wait_for
 
@@ -17,14 +15,6 @@ KEY = f"«{'0123456789abcdef' * 2}\n{'fe dc ba 98 ' * 4}»\n"
 USERS = "ann:pässword\nbob:other\n"
 RULES = "deny to «fd00::ab»\nallow user ann port 80\n"
 SOCKS = paths.pipeline("hatcp/socks.click")
-
-
-@pytest.fixture
-def lab():
-    if os.geteuid() != 0:
-        pytest.skip("network namespaces need root")
-    with Lab(f"files{os.getpid()}") as made:
-        yield made
 
 
 def socks_settings(directory, way):

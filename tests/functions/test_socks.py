@@ -2,7 +2,6 @@
 # ruff: noqa: F811
 
 import json
-import os
 import subprocess
 from ipaddress import ip_address
 
@@ -23,7 +22,6 @@ from functions.socks_rig import (
 )
 from metrics.page import Page
 from pawl_lab import pair, paths
-from pawl_lab.lab import Lab
 from pawl_lab.scenarios import socks
 from pawl_lab.settings import Settings
 from pawl_lab.waiting import wait_for
@@ -143,12 +141,10 @@ def test_clients_are_kept_off_the_group(make_socks):
     assert {rig.code_for(host, 8000) for host in own} == {NOT_ALLOWED}
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="network namespaces need root")
-def test_the_scenario_needs_no_login():
-    with Lab(f"socks{os.getpid()}") as lab:
-        socks.up(lab, Settings(NODES="1"))
-        proxy = ["--noproxy", "", "--socks5-hostname", lab.status()["service"]]
-        assert lab.host("client").run("curl", "-qfsS", *proxy, socks.SERVER_NAME) == PAGE
+def test_the_scenario_needs_no_login(lab):
+    socks.up(lab, Settings(NODES="1"))
+    proxy = ["--noproxy", "", "--socks5-hostname", lab.status()["service"]]
+    assert lab.host("client").run("curl", "-qfsS", *proxy, socks.SERVER_NAME) == PAGE
 
 
 @pytest.mark.parametrize(

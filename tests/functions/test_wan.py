@@ -13,7 +13,6 @@ from failover.rig import BACKEND_PORT, PATIENT, SERVICE, as_settings
 from functions.test_l7_balancer import CURL, DOWNLOAD, Load
 from metrics.page import Page
 from pawl_lab import LabError, nginx, pair, paths, wan
-from pawl_lab.lab import Lab
 from pawl_lab.traffic import ENDLESS, Traffic
 from pawl_lab.waiting import wait_for
 from support.click_package import click_package  # noqa: F401
@@ -47,13 +46,8 @@ class Sites:
 
 
 @pytest.fixture
-def sites():
-    if os.geteuid() != 0:
-        pytest.skip("network namespaces need root")
-    with Lab(f"wan{os.getpid()}") as lab:
-        yield Sites(lab)
-        for node in lab.nodes():  # pytest shows this when the test has failed.
-            print(f"--- {node}\n{lab.log(node).read_text() if lab.log(node).exists() else ''}")
+def sites(lab):
+    return Sites(lab)
 
 
 @pytest.mark.parametrize(("scheme", "port"), [("http", 80), ("https", 443)])

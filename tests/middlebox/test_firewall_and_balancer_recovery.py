@@ -1,6 +1,5 @@
 """A chain of a firewall and a balancer, whose nodes are powered off and replaced."""
 
-import os
 import socket
 import struct
 
@@ -8,7 +7,6 @@ import pytest
 
 from middlebox.site import TIMEOUT, exchange, has_nothing
 from pawl_lab import chain, paths
-from pawl_lab.lab import Lab
 from pawl_lab.settings import Settings
 from pawl_lab.waiting import wait_for
 from stock import frames
@@ -71,10 +69,7 @@ class Chain:
 
 
 @pytest.fixture(params=[pytest.param(None, id="pawl"), *prefix_params()])
-def boxes(request, stack, tmp_path):
-    if os.geteuid() != 0:
-        pytest.skip("network namespaces need root")
-    lab = stack.enter_context(Lab(f"boxes{os.getpid()}"))
+def boxes(request, lab, stack, tmp_path):
     return Chain(lab, stack, tmp_path / "chain.click", request.param)
 
 

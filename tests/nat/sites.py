@@ -1,17 +1,15 @@
 """Linux hosts in a row, and what they do through the NAT among them."""
 
-import os
 import secrets
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
-import pytest
-
 from pawl_lab.control import Control, NotListeningError
 from pawl_lab.host import Host
 from pawl_lab.waiting import wait_for
+from support.labs import need_root
 
 TIMEOUT = 30
 
@@ -19,8 +17,7 @@ TIMEOUT = 30
 class Site(ExitStack):
     def __init__(self, directory):
         super().__init__()
-        if os.geteuid() != 0:
-            pytest.skip("network namespaces need root")
+        need_root()
         self.control = Control(directory / "control")
 
     def host(self, name):

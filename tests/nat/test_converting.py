@@ -1,7 +1,6 @@
 """The two routers of docs/converting.md."""
 
 import difflib
-import os
 import re
 from contextlib import ExitStack
 
@@ -10,7 +9,6 @@ import pytest
 from chain.rig import Rig
 from nat.sites import Site, exchange, ping, transfer
 from pawl_lab import paths
-from pawl_lab.lab import Lab
 from support.click_package import build_package, prefix_params
 
 PLAIN = paths.CHECKOUT / "docs/router-plain.click"
@@ -72,11 +70,11 @@ def test_the_plain_router_on_real_click(prefix, tmp_path):
 
 
 @pytest.mark.parametrize("prefix", [pytest.param(None, id="pawl"), *prefix_params()])
-def test_the_converted_router_across_a_power_off(prefix, tmp_path):
+def test_the_converted_router_across_a_power_off(prefix, lab, tmp_path):
     settings = {"PIPELINE": CONVERTED}
     if prefix:
         settings |= {"CLICK": prefix, "CLICKPATH": build_package(prefix).directory}
-    with Site(tmp_path) as site, Lab(f"router{os.getpid()}") as lab, ExitStack() as stack:
+    with Site(tmp_path) as site, ExitStack() as stack:
         rig = Rig(lab, stack, settings)
         load = rig.load()
         for position in (0, 1):

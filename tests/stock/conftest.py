@@ -3,6 +3,7 @@ import pytest
 from pawl_lab import paths
 from stock.runner import Runner
 from support.click_package import prefix_params
+from support.namespaces import make_host  # noqa: F401
 
 
 @pytest.fixture

@@ -1,36 +1,26 @@
 """FromDevice, ToDevice, FromHost and ToHost, on veth and tap devices in namespaces."""
 
-import os
-import secrets
 import socket
 import subprocess
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 import pytest
 
 from devices import wire
 from pawl_lab.control import Control
-from pawl_lab.host import Host
 from pawl_lab.waiting import wait_for
 from stock.frames import ether, udp
 from stock.runner import read_pcap
 
-pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="network namespaces need root")
-
 
 @pytest.fixture
-def hosts():
+def hosts(make_host):
     """`near`, which runs the pipeline, and `far`. A veth pair joins their eth0 devices."""
-    near, far = (Host(n, f"pawl-stock-{secrets.token_hex(4)}-{n}") for n in ("near", "far"))
-    with ExitStack() as cleanup:
-        for host in (near, far):
-            host.create()
-            cleanup.callback(host.destroy)
-            host.sysctl("net.ipv6.conf.default.disable_ipv6", 1)  # It would send frames unasked.
-        near.ip(f"link add eth0 type veth peer name eth0 netns {far.netns}", "link set eth0 up")
-        far.ip("link set eth0 up")
-        wait_for("the link", lambda: near.is_up("eth0") and far.is_up("eth0"))
-        yield near, far
+    near, far = make_host("near"), make_host("far")
+    near.ip(f"link add eth0 type veth peer name eth0 netns {far.netns}", "link set eth0 up")
+    far.ip("link set eth0 up")
+    wait_for("the link", lambda: near.is_up("eth0") and far.is_up("eth0"))
+    return near, far
 
 
 @contextmanager

@@ -10,6 +10,7 @@ import pytest
 
 from pawl_lab import paths
 from pawl_lab.host import NAMESPACES
+from support.labs import need_root
 
 numbers = itertools.count()
 
@@ -57,8 +58,7 @@ class LabCommand:
 
 @pytest.fixture
 def new_lab():
-    if os.geteuid() != 0:
-        pytest.skip("network namespaces need root")
+    need_root()
     labs = []
 
     def make():

@@ -1,6 +1,5 @@
 """Fixtures that run one pipeline in a network namespace, between other namespaces."""
 
-import os
 import secrets
 import subprocess
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from pawl_lab.control import Control, NotListeningError
 from pawl_lab.host import Host
 from pawl_lab.waiting import wait_for
 from support.click_package import build_package, prefix_params
+from support.labs import need_root
 
 
 @pytest.fixture(scope="session", params=[pytest.param(None, id="pawl"), *prefix_params()])
@@ -22,8 +22,7 @@ def program(request):
 
 @pytest.fixture
 def make_host():
-    if os.geteuid() != 0:
-        pytest.skip("network namespaces need root")
+    need_root()
     hosts = []
 
     def make(name):

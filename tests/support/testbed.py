@@ -14,6 +14,7 @@ import pytest
 from pawl_lab import paths
 from pawl_lab.host import Host, program, run
 from pawl_lab.waiting import wait_for
+from support.labs import need_root
 
 CONTROLLER = "controller"
 NODES = ("node1", "node2", "node3")
@@ -188,7 +189,6 @@ class Machines:
 
 @pytest.fixture(scope="module")
 def machines(tmp_path_factory):
-    if os.geteuid() != 0:
-        pytest.skip("network namespaces need root")
+    need_root()
     with ExitStack() as stack:
         yield Machines(tmp_path_factory.mktemp("testbed"), stack)
