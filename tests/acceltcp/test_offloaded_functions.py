@@ -5,7 +5,6 @@
 import json
 import os
 import socket
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -117,12 +116,11 @@ def test_the_lab_scenario(pawl_lab):
     assert page.stdout == "Hello from the Pawl lab.\n"
 
 
-def check(text):
+def check(pawl, text):
     stack = "ha :: HATCP(DEV eth0, VIP 10.77.0.100/24, KEYFILE key, SYNC 10.78.0.1:7400{}); "
     cluster = ", CLUSTER 10.78.0.1:7400" if "cluster" in text else ", PEER 10.78.0.2:7400"
     pipeline = stack.format(cluster) + "TCPProxy(ha, 80, 10.77.0.20:80); Idle -> ha -> Discard; "
-    command = [paths.pawl(), "--check", "-e", pipeline + text]
-    return subprocess.run(command, capture_output=True, text=True, timeout=30)
+    return pawl.run("--check", "-e", pipeline + text)
 
 
 @pytest.mark.parametrize(
@@ -142,6 +140,6 @@ def check(text):
         ("AccelL7Proxy(ha, 81, 10.77.0.20:80, REQUEST_TIMEOUT 0)", "above 0"),
     ],
 )
-def test_check(text, complaint):
-    done = check(text)
+def test_check(pawl, text, complaint):
+    done = check(pawl, text)
     assert complaint in done.stderr and (done.returncode == 0) == (not complaint), done.stderr

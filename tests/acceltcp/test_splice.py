@@ -8,7 +8,14 @@ import pytest
 
 from acceltcp.segments import ACK, FIN, RST, disconnect, raw_tcp_socket, segment
 from acceltcp.splice_rig import MODES, make_splice  # noqa: F401
-from failover.network_tools import DUAL_STACK, IPV6, VIP6, finish_frames_in_the_switch
+from failover.network_tools import (
+    DUAL_STACK,
+    IPV6,
+    VIP6,
+    VLAN,
+    finish_frames_in_the_switch,
+    move_to_access_ports,
+)
 from failover.rig import (
     BACKEND_PORT,
     FEW,
@@ -16,10 +23,10 @@ from failover.rig import (
     FROM_SERVER,
     TO_SERVER,
     negotiated,
+    start_at_sequence_number_one,
     unacknowledged,
+    wait_all_reset,
 )
-from failover.test_power_off import start_at_sequence_number_one
-from failover.test_vlan_trunk import VLAN, move_to_access_ports
 from pawl_lab import pair
 from pawl_lab.traffic import ENDLESS
 from pawl_lab.waiting import wait_for
@@ -50,7 +57,7 @@ def test_without_a_replica_the_splices_die(make_splice):
     traffic = rig.spliced_traffic(4)
     rig.lab.kill("node1")
     rig.lab.start("node2")
-    wait_for("the resets", lambda: all(end.error for end in traffic.ends()), 60, traffic.summary)
+    wait_all_reset(traffic)
     assert rig.accel("splices", "node2") == 0
 
 
@@ -248,7 +255,7 @@ def test_idle_timeout(make_splice):
 
 @pytest.mark.parametrize("mode", MODES)
 def test_on_real_click(make_splice, click_package, mode):
-    rig = make_splice(OFFLOAD=mode, CLICK=click_package.prefix, CLICKPATH=click_package.directory)
+    rig = make_splice(OFFLOAD=mode, **click_package.settings)
     traffic = rig.spliced_traffic(4)
     rig.power_off_primary()
     rig.wait_offloaded(4)

@@ -6,7 +6,7 @@ import pytest
 
 from pawl_lab import paths
 from stock.runner import Runner
-from support.click_package import build_package, prefix_params, run_in
+from support.click_package import build_package, host_params, run_in
 from support.guides import Guide, Shell
 from support.lab_command import new_lab, pawl_lab  # noqa: F401
 
@@ -62,7 +62,7 @@ class Installed(Runner):
         return super().serve(self.preamble + pipeline, *arguments)
 
 
-@pytest.fixture(scope="session", params=[pytest.param(None, id="pawl"), *prefix_params()])
+@pytest.fixture(scope="session", params=host_params())
 def installation(request, tmp_path_factory):
     """Pawl installed for `pawl`, and then for each Click. It is moved, which it must survive."""
     top, click = tmp_path_factory.mktemp("installed"), request.param

@@ -14,7 +14,7 @@ def test_each_node_in_turn(make_rig, device):
 
 
 def test_on_real_click(make_rig, click_package):
-    rig = make_rig(DEVICE="memif", CLICK=click_package.prefix, CLICKPATH=click_package.directory)
+    rig = make_rig(DEVICE="memif", **click_package.settings)
     assert_polls(rig.lab, "memif")
     replace_each_in_turn(rig)
 
@@ -31,11 +31,10 @@ def test_with_the_elements_of_fastclick(make_rig, click_package, edited):
     rig = make_rig(
         DEVICE="dpdk",
         PIPELINE=pipeline,
-        CLICK=click_package.prefix,
-        CLICKPATH=click_package.directory,
         INSIDE_DEV=0,
         OUTSIDE_DEV=1,
         RING_DEV=2,
+        **click_package.settings,
     )
     replace_each_in_turn(rig)
     assert rig.counter(0, "ring/from.hw_count") > 0

@@ -1,7 +1,6 @@
 """Nodes die under real TCP and UDP, with full-size packets and Linux's default offloads."""
 
 import signal
-from pathlib import Path
 
 import pytest
 
@@ -16,10 +15,8 @@ def test_each_node_in_turn(make_rig):
 
 
 def test_each_node_in_turn_on_real_click(make_rig, click_package):
-    rig = make_rig(CLICK=click_package.prefix, CLICKPATH=click_package.directory, SPARE_THREADS=2)
-    for node in rig.lab.nodes():
-        (pid,) = rig.lab.host(node).processes()
-        assert Path(f"/proc/{pid}/exe").samefile(click_package.prefix / "bin/click")
+    rig = make_rig(SPARE_THREADS=2, **click_package.settings)
+    click_package.assert_runs_nodes(rig.lab)
     replace_each_in_turn(rig)
 
 

@@ -6,7 +6,7 @@ import re
 import pytest
 from control_rig import addresses
 
-from support.click_package import build_package, prefix_params
+from support.click_package import build_package, host_params
 
 
 def epochs(rig, ring):
@@ -26,7 +26,7 @@ def test_start_and_status(rig):
     assert [sorted(node["records"]) for node in nodes] == [["0", "2"], ["0", "1"], ["1", "2"]]
 
 
-@pytest.mark.parametrize("prefix", [pytest.param(None, id="pawl"), *prefix_params()])
+@pytest.mark.parametrize("prefix", host_params())
 def test_each_node_is_replaced_in_turn(rig, prefix):
     if prefix:
         rig.program = build_package(prefix).command

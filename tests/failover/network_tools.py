@@ -4,6 +4,7 @@ import json
 import subprocess
 
 from pawl_lab import pair, paths
+from pawl_lab.plan import HostPlan
 from pawl_lab.waiting import wait_for
 
 # Enough to keep several windows in flight at a failure.
@@ -12,6 +13,14 @@ VIP6 = "fd77::100"
 IPV6 = f"{VIP6}/64"
 DUAL_STACK = f"{pair.VIP}/24 {IPV6}"
 NODE_PORTS = '{ "node1.eth0", "node2.eth0" }'
+
+
+VLAN = 7
+# Not every kernel has 802.1Q devices, so a pipeline joins the trunk to the access ports.
+TAGGER = f"""
+    PawlFromDevice(eth0, PROMISC true) -> vlan :: PawlVLAN({VLAN}) -> PawlToDevice(eth1);
+    PawlFromDevice(eth1, PROMISC true) -> [1] vlan [1] -> PawlToDevice(eth0);
+"""
 
 
 def ip_json(host, *words):
@@ -44,11 +53,6 @@ def start_nodes(rig):
     for node in rig.lab.nodes():
         rig.lab.start(node)
     rig.wait_protected()
-
-
-def wait_logged(rig, node, phrase):
-    log = rig.lab.log(node)
-    wait_for(f"'{phrase}' from {node}", lambda: phrase in log.read_text(), detail=log.read_text)
 
 
 def finish_frames_in_the_switch(rig):
@@ -88,3 +92,10 @@ def refusal(rig, *wrapper):
     done = subprocess.run(command, capture_output=True, text=True, timeout=30)
     assert done.returncode == 1
     return done.stderr
+
+
+def move_to_access_ports(rig):
+    tagger = rig.lab.add_host("tagger", HostPlan({"data": "", "access": ""}).without_ipv6())
+    rig.switch.ip(*(f"link set {name}.eth0 master access" for name in ("client", "server")))
+    rig.lab.spawn(tagger, "tagger", paths.pawl(), "-e", TAGGER)
+    wait_for("the tagger", lambda: ip_json(tagger, "-d", "link", "show", "eth1")[0]["promiscuity"])

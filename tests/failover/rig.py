@@ -26,7 +26,7 @@ PATIENT = f"{TIMEOUT}s"
 # For tests of many faults, where each must be followed by fresh bytes on every connection.
 FEW = 20
 HEARTBEAT = 0x88B5
-
+TCP_REPAIR, TCP_REPAIR_QUEUE, TCP_QUEUE_SEQ, TCP_SEND_QUEUE = 19, 20, 21, 2
 TO_CLIENT, FROM_CLIENT = "ip daddr 10.77.0.10", "ip saddr 10.77.0.10"
 TO_SERVER, FROM_SERVER = f"ip daddr {pair.SERVER}", f"ip saddr {pair.SERVER}"
 
@@ -86,7 +86,11 @@ class Rig:
         return self.lab.log(node).read_text(errors="replace")
 
     def wait_logged(self, node, phrase):
-        wait_for(f"{node} to log {phrase!r}", lambda: phrase in self.log(node))
+        wait_for(
+            f"{node} to log {phrase!r}",
+            lambda: phrase in self.log(node),
+            detail=lambda: self.log(node),
+        )
 
     def wait_role(self, node, role):
         wait_for(f"{node} to be {role}", lambda: self.lab.role(node) == role, detail=self.roles)
@@ -270,3 +274,16 @@ def unacknowledged(end):
 def retransmissions(traffic):
     """How many segments the clients and the servers have sent again."""
     return sum(tcp_info(end, 100, "I") for end in traffic.ends())
+
+
+def wait_all_reset(traffic):
+    """Every connection breaks at both ends, and none has delivered a wrong byte."""
+    ends = traffic.ends()
+    wait_for("every end to fail", lambda: all(end.error for end in ends), 120, traffic.summary)
+    assert not [end.error for end in ends if "wrong bytes" in end.error]
+
+
+def start_at_sequence_number_one(connection):
+    settings = (TCP_REPAIR, 1), (TCP_REPAIR_QUEUE, TCP_SEND_QUEUE), (TCP_QUEUE_SEQ, 1)
+    for option, value in (*settings, (TCP_REPAIR, 0)):
+        connection.setsockopt(socket.IPPROTO_TCP, option, value)

@@ -1,10 +1,9 @@
 """Real applications, on two ports of one pair."""
 
 import os
-import subprocess
-from contextlib import contextmanager
 from pathlib import Path
 
+from failover.web_clients import on_client
 from pawl_lab import nginx, pair, paths
 from pawl_lab.host import run
 from pawl_lab.waiting import wait_for
@@ -34,16 +33,6 @@ def start_postgresql(rig):
 def start_https(rig):
     nginx.start(rig.lab, rig.server, nginx.tls_directives(rig.lab, f"IP:{pair.VIP}"))
     return nginx.certificate(rig.lab)
-
-
-@contextmanager
-def on_client(rig, *command):
-    line = rig.client.command("timeout", "120", *command)
-    with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
 
 
 def ask(psql, statements):

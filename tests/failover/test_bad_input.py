@@ -5,16 +5,17 @@ import random
 import re
 import socket
 import struct
-import subprocess
 
 import pytest
 
+from failover.network_tools import refusal
 from failover.rig import FEW
 from pawl_lab import pair
 from pawl_lab.waiting import wait_for
 
 CLIENT = "10.77.0.10"
 SYN = 0x02
+PLACE = r"proxy\.click:\d+"
 
 
 def checksum(data):
@@ -113,15 +114,6 @@ def test_peer_with_the_wrong_key(make_rig):
     rig.finish(traffic, FEW)
 
 
-def refusal(rig, *wrapper):
-    """What node1 says as it refuses to start."""
-    command = rig.lab.host("node1").command(*wrapper, *rig.lab.plan.hosts["node1"].command)
-    done = subprocess.run(command, capture_output=True, text=True, timeout=30)
-    assert done.returncode > 0
-    assert re.search(r"proxy\.click:\d+", done.stderr)
-    return done.stderr
-
-
 @pytest.mark.parametrize(
     ("setting", "element", "cause"),
     [
@@ -139,11 +131,13 @@ def refusal(rig, *wrapper):
 def test_bad_parameter(make_rig, setting, element, cause):
     name, value = setting.split("=")
     message = refusal(make_rig(NODES=0, **{name: value}))
+    assert re.search(PLACE, message)
     assert re.search(element, message)
     assert re.search(cause, message)
 
 
 def test_missing_privilege(make_rig):
     message = refusal(make_rig(NODES=0), "setpriv", "--bounding-set=-net_raw,-net_admin")
+    assert re.search(PLACE, message)
     assert re.search("HATCP|Pawl(From|To)Device", message)
     assert re.search("CAP_NET_RAW|root", message)

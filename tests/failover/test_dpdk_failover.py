@@ -2,16 +2,10 @@
 
 import pytest
 
+from failover.network_tools import survive_two_power_offs
+from failover.rig import CONNECTIONS
 from pawl_lab import paths
 from support.dpdk import DEVICES, assert_polls, need_own_dpdk
-
-
-def survive_two_power_offs(rig):
-    traffic = rig.busy_traffic()
-    rig.power_off_primary()
-    traffic.wait_progress()
-    rig.lab.start(rig.replica)
-    rig.survive_power_off(traffic)
 
 
 def frames(rig, handler):
@@ -22,7 +16,7 @@ def frames(rig, handler):
 def test_two_power_offs(make_rig, device):
     rig = make_rig(DEVICE=device)
     assert_polls(rig.lab, device)
-    survive_two_power_offs(rig)
+    survive_two_power_offs(rig, rig.busy_traffic(), CONNECTIONS)
     assert frames(rig, "from.gso_count") > 0
     assert frames(rig, "to.gso_count") > 0
 
@@ -34,16 +28,16 @@ def test_two_queues_feed_two_shards_over_ipv6_without_coalescing(make_rig):
 
 
 def test_on_real_click(make_rig, click_package):
-    rig = make_rig(DEVICE="af_xdp", CLICK=click_package.prefix, CLICKPATH=click_package.directory)
+    rig = make_rig(DEVICE="af_xdp", **click_package.settings)
     assert_polls(rig.lab, "af_xdp")
-    survive_two_power_offs(rig)
+    survive_two_power_offs(rig, rig.busy_traffic(), CONNECTIONS)
 
 
 def test_on_the_ports_of_fastclick(make_rig, click_package):
     need_own_dpdk(click_package)
-    rig = make_rig(DEVICE="dpdk", CLICK=click_package.prefix, CLICKPATH=click_package.directory)
+    rig = make_rig(DEVICE="dpdk", **click_package.settings)
     assert_polls(rig.lab, "dpdk")
-    survive_two_power_offs(rig)
+    survive_two_power_offs(rig, rig.busy_traffic(), CONNECTIONS)
 
 
 @pytest.fixture
@@ -71,7 +65,6 @@ def test_with_the_elements_of_fastclick(make_rig, with_clicks_elements, click_pa
     pipeline = with_clicks_elements["PIPELINE"]
     text = pipeline.read_text().replace("FromDPDKDevice(0", "FromDPDKDevice(0, MAXTHREADS 1")
     pipeline.write_text(text.replace("ToDPDKDevice(0", "ToDPDKDevice(0, MAXQUEUES 1"))
-    click = {"CLICK": click_package.prefix, "CLICKPATH": click_package.directory}
-    rig = make_rig(**with_clicks_elements, **click, THREADS=2)
-    survive_two_power_offs(rig)
+    rig = make_rig(**with_clicks_elements, **click_package.settings, THREADS=2)
+    survive_two_power_offs(rig, rig.busy_traffic(), CONNECTIONS)
     assert frames(rig, "from.hw_count") > 0

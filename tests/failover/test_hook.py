@@ -15,7 +15,6 @@ from failover.network_tools import (
     neighbour,
     own_mac,
     start_nodes,
-    wait_logged,
 )
 from pawl_lab import links, pair
 from pawl_lab.host import is_running
@@ -135,7 +134,7 @@ def test_one_that_hangs_stalls_no_traffic_and_ends_with_the_node(make_rig, hook,
 def test_one_that_overruns_is_killed_with_its_children(make_rig, hook, tmp_path):
     body = "[ -e child ] && exit 0\nsleep 600 & echo $! > child; echo no answer; wait"
     rig = make_rig(HOOK=hook(body), HOOK_TIMEOUT="1s", NODES=1)
-    wait_logged(rig, "node1", "ran for too long, and was killed: no answer")
+    rig.wait_logged("node1", "ran for too long, and was killed: no answer")
     wait_for("the hook's child to end", lambda: not is_running(*lines(tmp_path / "child")))
     wait_for("another run", lambda: rig.counter("hook_runs") >= 2)
 
@@ -149,7 +148,7 @@ def test_one_that_fails_is_tried_until_it_succeeds(make_rig, hook, tmp_path):
     rig = make_rig(HOOK=hook(body))
     rig.survive_power_off(rig.busy_traffic(STREAMS), STREAMS)
     failure = f"the hook for primary in epoch {rig.read('epoch')} exited with status 3"
-    wait_logged(rig, "node2", failure)
+    rig.wait_logged("node2", failure)
     last = [line for line in lines(rig.lab.log("node2")) if failure in line][-1]
     assert last.endswith("denied ha: forged [0m")
     assert len(last) < 600

@@ -14,7 +14,6 @@ from failover.network_tools import (
     neighbour,
     ping,
     start_nodes,
-    wait_logged,
 )
 from pawl_lab.waiting import wait_for
 
@@ -58,7 +57,7 @@ def test_an_address_in_use_is_not_claimed(make_rig):
     rig.server.ip(f"address add {IPV6} dev eth0 nodad")
     claims = rig.count(f"iifname {NODE_PORTS} ip6 saddr {VIP6}")
     rig.lab.start("node1", wait=False)
-    wait_logged(rig, "node1", "another host answers")
+    rig.wait_logged("node1", "another host answers")
     assert (rig.read("role"), claims.packets()) == ("joining", 0)
     rig.server.ip(f"address delete {IPV6} dev eth0")
     wait_for("the claim", claims.packets)

@@ -4,6 +4,7 @@ import socket
 
 import pytest
 
+from failover.network_tools import ping
 from failover.rig import CONNECTIONS, FROM_CLIENT, SERVICE, negotiated
 from pawl_lab import pair
 
@@ -44,15 +45,9 @@ def test_client_behind_a_gateway_with_a_smaller_mtu(make_rig):
 
 
 def test_ping(rig):
-    def ping():
-        return rig.client.run("ping", "-c3", "-i0.05", "-w20", "-s1400", "-pa55a", pair.VIP)
-
-    before = ping()
+    ping(rig.client, pair.VIP, "-s1400")
     rig.power_off_primary()
-    for output in (before, ping()):
-        assert " 3 received" in output
-        assert "DUP" not in output
-        assert "wrong data" not in output
+    ping(rig.client, pair.VIP, "-s1400")
 
 
 def test_client_that_asks_for_ecn(rig):

@@ -1,16 +1,21 @@
 """Established connections outlive the primary, whatever they are doing."""
 
-import socket
-
 import pytest
 
-from failover.rig import CONNECTIONS, FROM_CLIENT, TO_SERVER, negotiated, send_window
+from failover.rig import (
+    CONNECTIONS,
+    FROM_CLIENT,
+    TO_SERVER,
+    negotiated,
+    send_window,
+    start_at_sequence_number_one,
+    wait_all_reset,
+)
 from pawl_lab.traffic import ENDLESS
 from pawl_lab.waiting import wait_for
 
 LOSS = "numgen random mod 100 < 2"
 SYNC_PORTS = '{ "node1.eth1", "node2.eth1" }'
-TCP_REPAIR, TCP_REPAIR_QUEUE, TCP_QUEUE_SEQ, TCP_SEND_QUEUE = 19, 20, 21, 2
 
 
 def test_busy_both_ways_with_default_settings(make_rig):
@@ -29,9 +34,7 @@ def test_without_a_replica_the_connections_die(make_rig):
     assert "unprotected" in rig.lab.log("node1").read_text()
     rig.lab.kill("node1")
     rig.lab.start("node2")
-    ends = traffic.ends()
-    wait_for("every end to fail", lambda: all(end.error for end in ends), 120, traffic.summary)
-    assert not [end.error for end in ends if "wrong bytes" in end.error]
+    wait_all_reset(traffic)
     assert min(rig.resets().values()) >= CONNECTIONS
 
 
@@ -102,12 +105,6 @@ def test_loss_on_the_sync_link(rig):
     traffic.wait("losses", lambda: loss.packets() >= 100 and rig.counter("sync_retransmits") > 0)
     assert rig.counter("replicas_lost") == 0
     rig.survive_power_off(traffic)
-
-
-def start_at_sequence_number_one(connection):
-    settings = (TCP_REPAIR, 1), (TCP_REPAIR_QUEUE, TCP_SEND_QUEUE), (TCP_QUEUE_SEQ, 1)
-    for option, value in (*settings, (TCP_REPAIR, 0)):
-        connection.setsockopt(socket.IPPROTO_TCP, option, value)
 
 
 def test_stream_past_4_gib(rig):

@@ -1,7 +1,6 @@
 """The same pipeline files, on each installation of Click or FastClick that CLICK_PREFIX names."""
 
 import json
-from pathlib import Path
 
 import pytest
 
@@ -12,10 +11,8 @@ from pawl_lab import pair
 @pytest.fixture
 def make_click_rig(make_rig, click_package):
     def make(**settings):
-        rig = make_rig(CLICK=click_package.prefix, CLICKPATH=click_package.directory, **settings)
-        for node in rig.lab.nodes():
-            (pid,) = rig.lab.host(node).processes()
-            assert Path(f"/proc/{pid}/exe").samefile(click_package.prefix / "bin/click")
+        rig = make_rig(**click_package.settings, **settings)
+        click_package.assert_runs_nodes(rig.lab)
         return rig
 
     return make

@@ -2,8 +2,6 @@
 
 import re
 import socket
-import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -13,8 +11,7 @@ from pawl_lab import LabError, pair, paths
 from pawl_lab.settings import Settings
 from pawl_lab.waiting import wait_for
 
-ROOT = Path(__file__).parents[2]
-PROXY = ROOT / "conf/hatcp/proxy.click"
+PROXY = paths.pipeline("hatcp/proxy.click")
 
 
 @pytest.fixture
@@ -143,14 +140,8 @@ def test_a_shards_port_that_is_taken(make_rig):
         assert f"cannot listen on {pair.endpoint(*second)}: Address already in use" in refusal(rig)
 
 
-def check(file):
-    return subprocess.run(
-        [paths.pawl(), "--check", file], capture_output=True, text=True, timeout=30
-    )
-
-
-def test_check_needs_no_device_or_key():
-    done = check(PROXY)
+def test_check_needs_no_device_or_key(pawl):
+    done = pawl.run("--check", PROXY)
     assert (done.returncode, done.stderr) == (0, "")
 
 
@@ -168,8 +159,8 @@ def test_check_needs_no_device_or_key():
         ("VIP ff02::1/64", "unicast IPv4 or IPv6"),
     ],
 )
-def test_check_names_a_bad_keyword(with_keywords, keywords, cause):
-    done = check(with_keywords(keywords))
+def test_check_names_a_bad_keyword(pawl, with_keywords, keywords, cause):
+    done = pawl.run("--check", with_keywords(keywords))
     assert done.returncode == 1
     assert re.search(rf"proxy\.click:\d+: ha :: HATCP: .*{cause}", done.stderr)
 
@@ -227,9 +218,9 @@ def test_check_refuses_a_group(settings, cause):
 
 
 @pytest.mark.parametrize("keyword", ["STRICT true", "WITNESS 10.78.0.250:7700"])
-def test_check_refuses_a_groups_keyword_on_a_lone_node(tmp_path, keyword):
+def test_check_refuses_a_groups_keyword_on_a_lone_node(pawl, tmp_path, keyword):
     file = tmp_path / "alone.click"
     file.write_text(f"Idle -> HATCP(eth0, {pair.VIP}/24, {keyword}) -> Discard")
-    done = check(file)
+    done = pawl.run("--check", file)
     assert done.returncode == 1
     assert f"{keyword.split()[0]} needs SYNC and PEER" in done.stderr

@@ -2,9 +2,8 @@
 
 import pytest
 
-from failover.rig import FEW, SERVICE
+from failover.rig import FEW, SERVICE, wait_all_reset
 from pawl_lab import links, pair
-from pawl_lab.waiting import wait_for
 
 
 def leave_behind(rig):
@@ -18,12 +17,6 @@ def wake_alone(rig):
     links.mend(rig.lab, "node2")
     rig.lab.resume("node2")
     rig.wait_successor()
-
-
-def wait_all_reset(traffic):
-    ends = traffic.ends()
-    wait_for("every end to fail", lambda: all(end.error for end in ends), 120, traffic.summary)
-    assert not [end.error for end in ends if "wrong bytes" in end.error]
 
 
 def serves_new_connections(rig, old):

@@ -9,26 +9,12 @@ from failover.network_tools import (
     NODE_PORTS,
     STREAMS,
     VIP6,
+    VLAN,
     finish_frames_in_the_switch,
-    ip_json,
+    move_to_access_ports,
 )
-from pawl_lab import pair, paths
-from pawl_lab.plan import HostPlan
+from pawl_lab import pair
 from pawl_lab.waiting import wait_for
-
-VLAN = 7
-# Not every kernel has 802.1Q devices, so a pipeline joins the trunk to the access ports.
-TAGGER = f"""
-    PawlFromDevice(eth0, PROMISC true) -> vlan :: PawlVLAN({VLAN}) -> PawlToDevice(eth1);
-    PawlFromDevice(eth1, PROMISC true) -> [1] vlan [1] -> PawlToDevice(eth0);
-"""
-
-
-def move_to_access_ports(rig):
-    tagger = rig.lab.add_host("tagger", HostPlan({"data": "", "access": ""}).without_ipv6())
-    rig.switch.ip(*(f"link set {name}.eth0 master access" for name in ("client", "server")))
-    rig.lab.spawn(tagger, "tagger", paths.pawl(), "-e", TAGGER)
-    wait_for("the tagger", lambda: ip_json(tagger, "-d", "link", "show", "eth1")[0]["promiscuity"])
 
 
 @pytest.mark.parametrize(("mac", "offloads"), [("virtual", False), ("own", True)])

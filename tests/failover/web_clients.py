@@ -22,11 +22,12 @@ end
 
 @contextmanager
 def on_client(rig, *command):
-    with subprocess.Popen(rig.client.command(*command), stdout=subprocess.PIPE) as process:
+    line = rig.client.command("timeout", "120", *command)
+    with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         try:
             yield process
         finally:
-            process.kill()
+            process.terminate()
 
 
 def start_wrk(rig, stack, scheme, wrapper):

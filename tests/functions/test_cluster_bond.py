@@ -7,12 +7,11 @@ import os
 import re
 import signal
 from contextlib import ExitStack
-from pathlib import Path
 
 import pytest
 
 from functions.cluster_rig import MANY, make_cluster  # noqa: F401
-from functions.test_l7_balancer import DOWNLOAD, WRK_CONNECTIONS, Load
+from functions.web_load import DOWNLOAD, WRK_CONNECTIONS, Load
 from pawl_lab import cluster, nginx, pair, paths
 from pawl_lab.transfers import CURL
 from pawl_lab.waiting import wait_for
@@ -169,14 +168,14 @@ def test_the_same_on_a_dpdk_port(make_cluster):
 
 
 def test_the_same_on_real_click(make_cluster, click_package):
-    rig = make_cluster(CLICK=click_package.prefix, CLICKPATH=click_package.directory)
-    (pid,) = rig.lab.host("node1").processes()
-    assert Path(f"/proc/{pid}/exe").samefile(click_package.prefix / "bin/click")
+    rig = make_cluster(**click_package.settings)
+    click_package.assert_runs_nodes(rig.lab)
     leave_and_return(rig, "node1")
 
 
 def test_a_power_off_on_real_click(make_cluster, click_package):
-    rig = make_cluster(CLICK=click_package.prefix, CLICKPATH=click_package.directory)
+    rig = make_cluster(**click_package.settings)
+    click_package.assert_runs_nodes(rig.lab)
     traffic = rig.steady_traffic()
     rig.lose("node2")
     traffic.wait_fresh_bytes()

@@ -1,7 +1,5 @@
 """What HATCP accepts with CLUSTER."""
 
-import subprocess
-
 import pytest
 
 from pawl_lab import paths
@@ -11,11 +9,6 @@ TWO = "10.78.0.1:7400 10.78.0.2:7400"
 
 def members(count):
     return " ".join(f"10.78.0.{number}:7400" for number in range(1, count + 1))
-
-
-def check(*words):
-    command = [paths.pawl(), "--check", *words]
-    return subprocess.run(command, capture_output=True, text=True, timeout=30)
 
 
 @pytest.mark.parametrize(
@@ -30,8 +23,8 @@ def check(*words):
         ["CLUSTER=[fd78::1]:7400 [fd78::2]:7400", "SYNC=[fd78::2]:7400"],
     ],
 )
-def test_accepted(words):
-    done = check(paths.pipeline("hatcp/cluster.click"), *words)
+def test_accepted(pawl, words):
+    done = pawl.run("--check", paths.pipeline("hatcp/cluster.click"), *words)
     assert done.returncode == 0, done.stderr
 
 
@@ -58,8 +51,8 @@ def test_accepted(words):
         (["WITNESS=10.78.0.2:7402"], "is a port of CLUSTER"),
     ],
 )
-def test_refused(words, complaint):
-    done = check(paths.pipeline("hatcp/cluster.click"), *words)
+def test_refused(pawl, words, complaint):
+    done = pawl.run("--check", paths.pipeline("hatcp/cluster.click"), *words)
     assert (done.returncode, complaint in done.stderr) == (1, True), done.stderr
 
 
@@ -71,6 +64,6 @@ def test_refused(words, complaint):
         (f"CLUSTER {TWO}, SYNC 10.78.0.1:7400, PRIORITY 7", "PRIORITY does not go"),
     ],
 )
-def test_refused_in_other_pipelines(keywords, complaint):
-    done = check("-e", f"Idle -> HATCP(eth0, 10.77.0.100/24, {keywords}) -> Discard")
+def test_refused_in_other_pipelines(pawl, keywords, complaint):
+    done = pawl.run("--check", "-e", f"Idle -> HATCP(eth0, 10.77.0.100/24, {keywords}) -> Discard")
     assert (done.returncode, complaint in done.stderr) == (1, True), done.stderr

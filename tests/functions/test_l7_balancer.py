@@ -5,9 +5,7 @@ import json
 import os
 import re
 import select
-import signal
 import socket
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
@@ -16,7 +14,7 @@ import pytest
 from failover.conftest import make_rig  # noqa: F401
 from failover.network_tools import DUAL_STACK, VIP6
 from failover.rig import BACKEND_PORT, PATIENT
-from failover.test_applications import on_client
+from functions.web_load import CURL, DOWNLOAD, PART, WRK_CONNECTIONS, Load
 from metrics.page import Page
 from pawl_lab import LabError, nginx, pair, paths
 from pawl_lab.scenarios import balancer
@@ -26,29 +24,11 @@ from support.lab_command import new_lab, pawl_lab  # noqa: F401
 
 PIPELINE = paths.pipeline("hatcp/balancer.click")
 FIRST, SECOND = balancer.backends(80).split(",")
-CURL = ("curl", "-qfsS", "--noproxy", "*", "--max-time", "100")
 TIMEOUT = 30
-PART = 2 << 20
-# Larger than all the buffers on the way, so that its end has yet to leave nginx.
-DOWNLOAD = 48 << 20
-WRK_CONNECTIONS = 8
-
 NGINX = """listen 8000 proxy_protocol; listen 8443 ssl proxy_protocol;
 location = /who { return 200 "$proxy_protocol_addr|$http_x_forwarded_for"; }
 location = /health { try_files /up-$server_addr =503; }
 location = /zipped { gzip on; gzip_types *; try_files /file =404; }
-"""
-# wrk itself looks at no body.
-CHECK_BODIES = """\
-local wanted, log
-function init(args)
-    wanted = io.open(args[1], "rb"):read("*a")
-    log = io.open(args[2], "w")
-    log:setvbuf("no")
-end
-function response(status, headers, body)
-    log:write(status == 200 and body == wanted and "." or "X")
-end
 """
 
 
@@ -102,51 +82,6 @@ def servers_of(connection, path="/", **headers):
     return {fetch(connection, path, **headers)[0] for _ in range(4)}
 
 
-class Load:
-    """wrk, a download and a chunked upload with 100-continue, all under way at once."""
-
-    def __init__(self, rig, stack, scheme, content):
-        self.content, self.received, self.sent = content, b"", 0
-        root, url = nginx.docroot(rig.lab), f"{scheme}://{pair.VIP}"
-        self.stored, self.marks = root / f"{scheme}.upload", rig.lab.directory / f"{scheme}.marks"
-        self.marks.touch()
-        script = rig.lab.directory / f"{scheme}.lua"
-        script.write_text(CHECK_BODIES)
-        wrk = f"wrk -t1 -c{WRK_CONNECTIONS} -d100 --timeout 60 -s {script} {url}/small"
-        self.wrk, self.download, self.upload = (
-            stack.enter_context(on_client(rig, *command))
-            for command in (
-                (*wrk.split(), "--", root / "small", self.marks),
-                (*rig.curl, f"{url}/file"),
-                (*rig.curl, "-T", "-", "-H", "Expect: 100-continue", f"{url}/{self.stored.name}"),
-            )
-        )
-
-    def advance(self):
-        """The curls block on their pipes, so neither can end before it is told to."""
-        self.received += self.download.stdout.read(PART)
-        self.sent += self.upload.stdin.write(self.content[self.sent : self.sent + PART])
-        self.upload.stdin.flush()
-        goal = self.marks.stat().st_size + 5 * WRK_CONNECTIONS
-        wait_for("wrk's next responses", lambda: self.marks.stat().st_size > goal)
-
-    def stop_wrk(self):
-        self.wrk.send_signal(signal.SIGINT)
-        summary = self.wrk.stdout.read().decode()
-        assert "Requests/sec" in summary
-        assert not re.search("Socket errors|Non-2xx", summary), summary
-        assert set(self.marks.read_text()) == {"."}
-
-    def finish(self):
-        self.received += self.download.stdout.read()
-        self.upload.stdin.close()
-        assert (self.download.wait(), self.upload.wait()) == (0, 0)
-        assert len(self.received) == len(self.content)
-        assert self.received.startswith(self.content), "the download differs"
-        assert self.stored.stat().st_size == self.sent
-        assert self.content.startswith(self.stored.read_bytes()), "the upload differs"
-
-
 def survive_a_power_off_and_a_rejoin(make_site, **settings):
     tls = f'tls :: L7Balancer(ha, PORT 443, BACKENDS "{balancer.backends(443)}");\n'
     rig = make_site(tls, **settings)
@@ -194,8 +129,7 @@ def test_on_a_dpdk_port(make_site):
 
 
 def test_on_real_click(make_site, click_package):  # noqa: F811
-    installation = {"CLICK": click_package.prefix, "CLICKPATH": click_package.directory}
-    survive_a_power_off_and_a_rejoin(make_site, **installation)
+    survive_a_power_off_and_a_rejoin(make_site, **click_package.settings)
 
 
 def test_changes_and_health_outlive_the_primary(make_site):
@@ -401,8 +335,7 @@ def test_the_lab_scenario(pawl_lab, scheme, port):  # noqa: F811
         ("HEAD_TIMEOUT=9000h", "up to 365 days"),
     ],
 )
-def test_check_refuses(setting, cause):
-    command = [paths.pawl(), "--check", PIPELINE, setting]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT)
+def test_check_refuses(pawl, setting, cause):
+    done = pawl.run("--check", PIPELINE, setting)
     assert done.returncode == 1
     assert cause in done.stderr

@@ -50,7 +50,8 @@ def test_curl_and_wrk_across_power_offs_and_a_rejoin(make_socks):
 
 
 def test_the_same_on_real_click(make_socks, click_package):
-    rig = make_socks(CLICK=click_package.prefix, CLICKPATH=click_package.directory)
+    rig = make_socks(**click_package.settings)
+    click_package.assert_runs_nodes(rig.lab)
     survive_under_curl_and_wrk(rig)
 
 
@@ -88,8 +89,8 @@ def test_on_a_dpdk_port(make_socks):
 
 
 def test_real_click_with_two_shards(make_socks, click_package):
-    click = {"CLICK": click_package.prefix, "CLICKPATH": click_package.directory}
-    rig = make_socks(THREADS=2, LOOKUP_TIMEOUT="30s", RULES="deny port 25, allow all", **click)
+    rules = "deny port 25, allow all"
+    rig = make_socks(THREADS=2, LOOKUP_TIMEOUT="30s", RULES=rules, **click_package.settings)
     survive_power_off_during_lookup(rig)
     assert rig.code_for(pair.SERVER, 25) == NOT_ALLOWED
 

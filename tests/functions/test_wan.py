@@ -4,13 +4,12 @@ import json
 import os
 import socket
 import struct
-import subprocess
 from contextlib import ExitStack
 
 import pytest
 
 from failover.rig import BACKEND_PORT, PATIENT, SERVICE, as_settings
-from functions.test_l7_balancer import CURL, DOWNLOAD, Load
+from functions.web_load import CURL, DOWNLOAD, Load
 from metrics.page import Page
 from pawl_lab import LabError, nginx, pair, paths, wan
 from pawl_lab.traffic import ENDLESS, Traffic
@@ -123,7 +122,7 @@ def test_on_a_dpdk_port(sites):
 
 
 def test_on_real_click(sites, click_package):  # noqa: F811
-    survive_power_offs(sites, CLICK=click_package.prefix, CLICKPATH=click_package.directory)
+    survive_power_offs(sites, **click_package.settings)
 
 
 def test_half_close_and_resets_reach_linux_peers(sites):
@@ -189,10 +188,10 @@ def test_a_tunnel_key_of_its_own(sites, tmp_path):
         ("far", "BACKEND=10.77.0.101:80", "is this node itself"),
     ],
 )
-def test_a_bad_setting_is_named(end, setting, complaint):
-    check = [paths.pawl(), "--check", paths.pipeline(f"hatcp/wan-{end}.click")]
-    subprocess.run(check, check=True)
-    done = subprocess.run([*check, setting], capture_output=True, text=True)
+def test_a_bad_setting_is_named(pawl, end, setting, complaint):
+    pipeline = paths.pipeline(f"hatcp/wan-{end}.click")
+    pawl.output("--check", pipeline)
+    done = pawl.run("--check", pipeline, setting)
     assert done.returncode == 1
     assert complaint in done.stderr
 

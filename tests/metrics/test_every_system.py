@@ -13,7 +13,7 @@ from metrics.page import PORT, pawlctl, scrape
 from pawl_lab import pair, phases
 from pawl_lab.transfers import CURL
 from pawl_lab.waiting import wait_for
-from support.click_package import build_package, prefix_params
+from support.click_package import build_package, host_params
 
 CORE = ("role", "protected", "degraded", "epoch")
 
@@ -145,11 +145,11 @@ def agreed_status(lab, system):
     return status
 
 
-@pytest.mark.parametrize("click", [pytest.param(None, id="pawl"), *prefix_params()])
+@pytest.mark.parametrize("click", host_params())
 @pytest.mark.parametrize("system", SYSTEMS.values(), ids=SYSTEMS)
 def test_all_agree_and_degraded_is_loud(site, system, click):
     lab, _ = site
-    host = {"CLICK": click, "CLICKPATH": click and build_package(click).directory}
+    host = build_package(click).settings if click else {}
     scenario = import_module(f"pawl_lab.scenarios.{system.scenario}")
     scenario.up(lab, as_settings(system.settings | host | {"METRICS": PORT}))
     control = lab.control(system.node)

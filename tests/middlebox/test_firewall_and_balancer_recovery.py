@@ -10,7 +10,7 @@ from pawl_lab import chain, paths
 from pawl_lab.settings import Settings
 from pawl_lab.waiting import wait_for
 from stock import frames
-from support.click_package import build_package, prefix_params
+from support.click_package import build_package, host_params
 
 SERVICE = ("10.77.0.100", 80)
 PIPELINE = """
@@ -68,7 +68,7 @@ class Chain:
         return near, self._stack.enter_context(door.accept()[0])
 
 
-@pytest.fixture(params=[pytest.param(None, id="pawl"), *prefix_params()])
+@pytest.fixture(params=host_params())
 def boxes(request, lab, stack, tmp_path):
     return Chain(lab, stack, tmp_path / "chain.click", request.param)
 

@@ -2,7 +2,7 @@ import pytest
 
 from pawl_lab import paths
 from stock.runner import Runner
-from support.click_package import build_package, prefix_params
+from support.click_package import build_package, host_params, prefix_params
 
 PREAMBLE = f'require(package "pawl"); require(library {paths.CHECKOUT}/conf/ftc/nat.click);\n'
 
@@ -19,7 +19,7 @@ class PackageRunner(Runner):
         return super().execute(PREAMBLE + pipeline, *flags)
 
 
-@pytest.fixture(params=[pytest.param(None, id="pawl"), *prefix_params()])
+@pytest.fixture(params=host_params())
 def anywhere(request, tmp_path):
     """`pawl`, and then each real Click or FastClick with Pawl's package."""
     return PackageRunner(request.param, tmp_path)

@@ -9,7 +9,7 @@ import pytest
 from chain.rig import Rig
 from nat.sites import Site, exchange, ping, transfer
 from pawl_lab import paths
-from support.click_package import build_package, prefix_params
+from support.click_package import build_package, host_params, prefix_params
 
 PLAIN = paths.CHECKOUT / "docs/router-plain.click"
 CONVERTED = paths.CHECKOUT / "conf/ftc/router.click"
@@ -69,11 +69,11 @@ def test_the_plain_router_on_real_click(prefix, tmp_path):
         use_the_router(site, client, server)
 
 
-@pytest.mark.parametrize("prefix", [pytest.param(None, id="pawl"), *prefix_params()])
+@pytest.mark.parametrize("prefix", host_params())
 def test_the_converted_router_across_a_power_off(prefix, lab, tmp_path):
     settings = {"PIPELINE": CONVERTED}
     if prefix:
-        settings |= {"CLICK": prefix, "CLICKPATH": build_package(prefix).directory}
+        settings |= build_package(prefix).settings
     with Site(tmp_path) as site, ExitStack() as stack:
         rig = Rig(lab, stack, settings)
         load = rig.load()

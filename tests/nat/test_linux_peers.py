@@ -6,7 +6,7 @@ import pytest
 
 from nat.sites import Site, exchange, ping, transfer
 from pawl_lab import paths
-from support.click_package import build_package, prefix_params
+from support.click_package import build_package, host_params
 
 CLIENT, NEIGHBOUR, PUBLIC, SERVER = "10.1.0.2", "10.1.0.3", "10.3.0.100", "10.4.0.2"
 PIPELINE = f"""
@@ -29,7 +29,7 @@ def join(site, end, router, nat, end_net, nat_net):
     router.run("ethtool", "-K", "nat", "tx", "off")
 
 
-@pytest.fixture(params=[pytest.param(None, id="pawl"), *prefix_params()])
+@pytest.fixture(params=host_params())
 def site(request, tmp_path):
     program = build_package(request.param).command if request.param else [paths.pawl()]
     with Site(tmp_path) as site:

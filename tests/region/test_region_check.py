@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.click_package import build_package, prefix_params
+from support.click_package import build_package, host_params
 
 EDGES = """
 Idle -> FTCEdge(ha, inside) -> Discard;
@@ -20,7 +20,7 @@ def pipeline(body="r -> r", node="", region="ha, 0", edges=EDGES):
         {body};"""
 
 
-@pytest.fixture(params=[pytest.param(None, id="pawl"), *prefix_params()])
+@pytest.fixture(params=host_params())
 def complaints(request, pawl):
     """Click has no --check. There, a pipeline that passes gets as far as the missing device."""
 

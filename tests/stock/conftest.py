@@ -2,7 +2,7 @@ import pytest
 
 from pawl_lab import paths
 from stock.runner import Runner
-from support.click_package import prefix_params
+from support.click_package import host_params, prefix_params
 from support.namespaces import make_host  # noqa: F401
 
 
@@ -17,7 +17,7 @@ def click(request, tmp_path):
     return Runner(request.param / "bin/click", tmp_path)
 
 
-@pytest.fixture(params=[pytest.param(None, id="pawl"), *prefix_params()])
+@pytest.fixture(params=host_params())
 def anywhere(request, pawl, tmp_path):
     """`pawl`, and then each real Click or FastClick."""
     return Runner(request.param / "bin/click", tmp_path) if request.param else pawl

@@ -26,6 +26,16 @@ class ClickPackage:
         # The final colon keeps the installation's own directories on the path.
         return {"CLICKPATH": f"{self.directory}:"}
 
+    @property
+    def settings(self):
+        """Those that make a lab's nodes run this Click."""
+        return {"CLICK": self.prefix, "CLICKPATH": self.directory}
+
+    def assert_runs_nodes(self, lab):
+        for node in lab.nodes():
+            programs = {Path(f"/proc/{pid}/exe").resolve() for pid in lab.host(node).processes()}
+            assert (self.prefix / "bin/click").resolve() in programs, node
+
     def make(self, *words):
         """The library is the same on every host, so the main build's objects serve if they can."""
         options = _main_options()
@@ -47,6 +57,11 @@ def prefix_params():
     skip = pytest.mark.skip(reason="CLICK_PREFIX names no Click installation")
     params = [pytest.param(prefix, id=prefix.name) for prefix in prefixes]
     return params or [pytest.param("", id="click", marks=skip)]
+
+
+def host_params():
+    """None for the bundled driver, and then `prefix_params`."""
+    return [pytest.param(None, id="pawl"), *prefix_params()]
 
 
 def run_in(directory, *command):

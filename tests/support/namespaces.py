@@ -10,11 +10,11 @@ from pawl_lab import paths
 from pawl_lab.control import Control, NotListeningError
 from pawl_lab.host import Host
 from pawl_lab.waiting import wait_for
-from support.click_package import build_package, prefix_params
+from support.click_package import build_package, host_params
 from support.labs import need_root
 
 
-@pytest.fixture(scope="session", params=[pytest.param(None, id="pawl"), *prefix_params()])
+@pytest.fixture(scope="session", params=host_params())
 def program(request):
     """The start of a command line that runs pipelines, for each host of the elements."""
     return build_package(request.param).command if request.param else [str(paths.pawl())]
