@@ -4,7 +4,6 @@
 
 import json
 import os
-import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -73,10 +72,12 @@ def test_a_header_goes_ahead_of_the_splice_and_the_callback_counts(make_splice):
 def test_clients_that_name_no_key_are_reset(make_splice):
     rig = make_splice(PIPELINE=L7_PROXY, BACKENDS=f"{pair.SERVER}:80", REQUEST_TIMEOUT="300ms")
     for request in (b"x" * 9000, b"GET /never ends", b""):
-        with rig.client.call(lambda: socket.create_connection(rig.service, 30)) as client:
+        # On a busy machine the timeout may come before the request has been sent.
+        with rig.client.open_socket() as client, pytest.raises(ConnectionResetError):
+            client.settimeout(30)
+            client.connect(rig.service)
             client.sendall(request)
-            with pytest.raises(ConnectionResetError):
-                client.recv(1)
+            client.recv(1)
     assert (proxy_count(rig, "bad_requests"), rig.counter("connects")) == (3, 0)
 
 

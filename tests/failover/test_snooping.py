@@ -9,10 +9,12 @@ def send_during_the_outage(rig):
     traffic = rig.idle_traffic(FEW)
     # Nagle's algorithm would keep a write back until after the outage.
     traffic.wait("the delayed ACKs", lambda: not any(map(unacknowledged, traffic.ends())))
-    rig.lab.kill("node1")
+    # Ending its process can take a busy machine longer than the outage lasts.
+    rig.lab.unplug(rig.lab.host("node1"))
     traffic.send(1000)
     traffic.wait("the writes", lambda: not any(end.owed for end in traffic.ends()))
     assert rig.lab.role("node2") == "replica"
+    rig.lab.kill("node1")
     rig.wait_successor()
     traffic.wait_delivered()
     return traffic

@@ -10,6 +10,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from failover.rig import wait_all_reset
 from functions.cluster_rig import MANY, make_cluster  # noqa: F401
 from functions.web_load import DOWNLOAD, WRK_CONNECTIONS, Load
 from pawl_lab import cluster, nginx, pair, paths
@@ -180,6 +181,19 @@ def test_a_power_off_on_real_click(make_cluster, click_package):
     rig.lose("node2")
     traffic.wait_fresh_bytes()
     rig.finish(traffic)
+
+
+def test_without_a_replica_the_connections_die(make_cluster):
+    """The control: the same power-off, but the other node starts only afterwards."""
+    rig = make_cluster(NODES=2)
+    rig.lab.kill("node1")
+    rig.settle()
+    traffic = rig.steady_traffic()
+    assert (rig.counts("sessions"), rig.read("protected", "node2")) == ({"node2": MANY}, "false")
+    rig.lab.kill("node2")
+    rig.rejoin("node1")
+    wait_all_reset(traffic)
+    assert min(rig.resets().values()) >= MANY
 
 
 @pytest.mark.parametrize("witness", ["true", "false"])

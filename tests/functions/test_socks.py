@@ -7,7 +7,7 @@ from ipaddress import ip_address
 
 import pytest
 
-from failover.web_clients import curl_and_wrk_survive, on_client
+from failover.web_clients import DOWNLOAD_SIZE, curl_and_wrk_survive, on_client
 from functions.socks_rig import (
     NO_COMMAND,
     NO_HOST,
@@ -21,7 +21,7 @@ from functions.socks_rig import (
     read_reply,
 )
 from metrics.page import Page
-from pawl_lab import pair, paths
+from pawl_lab import nginx, pair, paths
 from pawl_lab.scenarios import socks
 from pawl_lab.settings import Settings
 from pawl_lab.waiting import wait_for
@@ -30,6 +30,7 @@ from support.dpdk import assert_polls
 
 GET = b"GET / HTTP/1.0\r\n\r\n"
 PAGE = "Hello from the Pawl lab.\n"
+CURL_WAS_RESET = 56
 
 
 def fetched_page(stream, source=pair.VIP):
@@ -53,6 +54,23 @@ def test_the_same_on_real_click(make_socks, click_package):
     rig = make_socks(**click_package.settings)
     click_package.assert_runs_nodes(rig.lab)
     survive_under_curl_and_wrk(rig)
+
+
+def test_without_a_replica_the_download_dies(make_socks):
+    """The control: the same power-off, but the other node starts only afterwards."""
+    rig = make_socks(NODES=1)
+    with (nginx.docroot(rig.lab) / "file").open("wb") as file:
+        file.truncate(DOWNLOAD_SIZE)
+    # It has nothing to send, so only a keep-alive probe is sure to tell it of the failure.
+    fetch = (*rig.curl(f"http://{socks.SERVER_NAME}/file"), "--keepalive-time", 1)
+    with on_client(rig, *fetch) as curl:
+        assert curl.stdout.read(1 << 20) == bytes(1 << 20)
+        assert (rig.counter("sessions"), rig.read("protected")) == (1, "false")
+        rig.lab.kill("node1")
+        rig.lab.start("node2")
+        curl.stdout.read()
+        assert curl.wait() == CURL_WAS_RESET
+    assert fetched_page(rig.ask(pair.SERVER, ahead=GET))
 
 
 def survive_power_off_during_lookup(rig):

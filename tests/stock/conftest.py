@@ -8,7 +8,8 @@ from support.namespaces import make_host  # noqa: F401
 
 @pytest.fixture
 def pawl(tmp_path):
-    return Runner(paths.pawl(), tmp_path)
+    with Runner(paths.pawl(), tmp_path) as runner:
+        yield runner
 
 
 @pytest.fixture(params=prefix_params())

@@ -4,6 +4,7 @@ import struct
 
 import pytest
 
+from pawl_lab.waiting import wait_for
 from stock.frames import ether, udp
 from stock.runner import MICROSECONDS, NANOSECONDS, RAW_IP, Record, read_pcap, write_pcap
 
@@ -63,8 +64,10 @@ def test_unqueue_stops_at_its_limit(anywhere):
     ],
 )
 def test_consumers_sleep_when_there_is_nothing_to_pull(pawl, source, sink):
-    outcome = pawl.script(f"{source} -> sink :: {sink}", ["wait 20ms"], ["sink.scheduled"])
-    assert outcome.handlers == {"sink.scheduled": "false"}
+    _, control = pawl.serve(f"source :: {source} -> sink :: {sink}")
+    if source != "Idle":
+        wait_for("the packets", lambda: control.read("source.count") == "5")
+    wait_for("the sink to sleep", lambda: control.read("sink.scheduled") == "false")
 
 
 @pytest.mark.parametrize("capacity", [1, 64])
