@@ -315,7 +315,7 @@ Frames passed on to the successor after a switchover.
 
 =h frames_snooped read-only
 
-Snooped frames that a takeover used.
+Snooped frames that a takeover or a switchover used.
 
 =h hook_runs, hook_failures read-only
 

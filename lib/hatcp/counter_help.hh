@@ -23,7 +23,7 @@ inline constexpr auto counter_help = std::to_array<Exposition::Help>({
     {"ignored_frames", "Frames for another address or protocol."},
     {"backlog_drops", "Frames dropped while too much waited for the replicas."},
     {"frames_forwarded", "Frames passed on to the successor after a switchover."},
-    {"frames_snooped", "Snooped frames that a takeover used."},
+    {"frames_snooped", "Snooped frames that a takeover or a switchover used."},
     {"snoop_drops", "Snooped frames for which there was no room."},
 
     {"accepted", "Connections accepted."},

@@ -80,8 +80,7 @@ void LogWriter::add_frame(Slice frame, bool is_segment) {
     waiting_.push_back(std::move(frame));
 }
 
-void LogWriter::add_takeover(std::vector<Slice> snooped) {
-    takeover_ = true;
+void LogWriter::add_snooped(std::vector<Slice> snooped) {
     for (Slice& frame : snooped) add_frame(std::move(frame), true);
     snooped_waiting_ = waiting_.size();
     lane_.counters.frames_snooped += snooped_waiting_;

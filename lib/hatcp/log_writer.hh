@@ -25,7 +25,9 @@ class LogWriter {
     // These gather the next entries, which poll() executes.
     void add_frame(Slice frame, bool is_segment);
     void add_command(Command command) { commands_.push_back(std::move(command)); }
-    void add_takeover(std::vector<Slice> snooped);
+    void add_takeover() { takeover_ = true; }
+    // Before any other frame.
+    void add_snooped(std::vector<Slice> snooped);
 
     // Nothing if the datagram is for none of the feeds, and otherwise whether it was authentic.
     std::optional<bool> receive(const channel::Envelope& envelope, MutableBytes datagram, Time now);

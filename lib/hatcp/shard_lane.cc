@@ -1,5 +1,7 @@
 #include "lib/hatcp/shard_lane.hh"
 
+#include <algorithm>
+
 #include "lib/hatcp/admission.hh"
 
 namespace pawl::hatcp {
@@ -13,6 +15,12 @@ constexpr Duration forwarding_grace = 1s;
 constexpr Duration dry_spell = 100us;
 constexpr Duration max_wait_for_dry = 5ms;
 constexpr size_t max_early = 4096;
+
+bool has_offloads(const ShardConfig& shard) {
+    return std::ranges::any_of(shard.services, [](const Service& service) {
+        return service.offloads != acceltcp::Offloads{};
+    });
+}
 
 }  // namespace
 
@@ -170,7 +178,11 @@ void ShardLane::lead(const Lead& lead, Time now) {
     LogReader::Legacy legacy = reader().leave(now);
     auto& writer =
         role_.emplace<LogWriter>(context_, std::move(legacy.holdings), lead.author, lead.voters);
-    if (!lead.planned) writer.add_takeover(std::move(legacy.snooped));
+    if (!lead.planned) writer.add_takeover();
+    // Even in a switchover, the old primary may stop forwarding before it has read these. But with
+    // offloads, nearly all are frames that it has dealt with ahead of the log.
+    if (!lead.planned || !has_offloads(context_.shard))
+        writer.add_snooped(std::move(legacy.snooped));
     for (Slice& frame : legacy.forwarded) writer.add_frame(std::move(frame), true);
     if (!lead.planned) return;
     intake_ = std::move(legacy.log);

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from failover.rig import CONNECTIONS, FEW, SERVICE, retransmissions, sync_address
+from failover.rig import CONNECTIONS, FEW, SERVICE, retransmissions, sync_address, unacknowledged
 from pawl_lab import links
+from pawl_lab.rules import Rules
 
 
 def duplicates_received(host):
@@ -45,6 +46,23 @@ def test_frames_that_still_reach_the_old_primary_are_forwarded(rig):
     assert rig.counter("frames_forwarded", "node1") >= 2 * FEW
     rig.switch.ip("link set dev node2.eth0 type bridge_slave learning on")
     rig.recovers(traffic)
+    assert retransmissions(traffic) == 0
+    rig.finish(traffic, FEW)
+
+
+def test_mirrored_frames_that_the_old_primary_never_reads_are_not_lost(make_rig):
+    """It forwards for a short time only, which a starved node may spend waiting for a core."""
+    rig = make_rig(SNOOP="true", TIMEOUT="5s")
+    rig.slow_down_timers()
+    traffic = rig.idle_traffic(FEW)
+    traffic.wait("the delayed ACKs", lambda: not any(map(unacknowledged, traffic.ends())))
+    rule = 'oifname "node1.eth0" meta l4proto tcp counter drop'
+    unread = Rules(rig.switch, "bridge unread", ["forward"], rule)
+    traffic.send(1000)
+    traffic.wait("the writes", lambda: unread.packets() >= 2 * FEW)
+    rig.switch_over()
+    unread.remove()
+    traffic.wait_delivered()
     assert retransmissions(traffic) == 0
     rig.finish(traffic, FEW)
 
