@@ -1,7 +1,7 @@
 import pytest
 
 from pawl_lab import paths
-from support.click_package import prefix_params
+from support.click_package import host_params
 from support.host import Host
 from support.labs import empty_lab
 
@@ -27,7 +27,7 @@ def pawl(tmp_path):
         yield driver
 
 
-@pytest.fixture(params=[pytest.param(None, id="pawl"), *prefix_params()])
+@pytest.fixture(params=host_params())
 def host(request, tmp_path):
     """The bundled driver, and then each installation in CLICK_PREFIX."""
     with Host(request.param / "bin/click" if request.param else paths.pawl(), tmp_path) as driver:

@@ -9,7 +9,7 @@ from agent_rig import refusal, spec
 from pawl_agent.template import Template
 from pawl_lab import paths
 from pawl_lab.waiting import wait_for
-from support.click_package import run_in
+from support.click_package import install_with_example, run_in
 
 SHIPPED = ["balancer", "firewall", "gen", "monitor", "nat"]
 HEAD = '//: description = "Counts."\n'
@@ -152,10 +152,7 @@ def test_files_from_other_editors(tmp_path, ending):
 
 
 def test_the_installed_agent_runs_a_package_from_beside_its_template(make_agent, tmp_path):
-    run_in(paths.build(), "make", "install", f"prefix={tmp_path}")
-    if "-fsanitize" in (tmp_path / "share/pawl/package.mk").read_text():
-        pytest.skip("packages are built for an installation without sanitizers")
-    example = tmp_path / "share/pawl/examples/quota"
+    example = install_with_example(tmp_path, "quota")
     agent = make_agent()
     agent.program = [tmp_path / "bin/pawl-agent"]
     del agent.environment["PYTHONPATH"]

@@ -6,7 +6,7 @@ import pytest
 
 from pawl_lab import paths
 from stock.runner import Runner
-from support.click_package import build_package, host_params, run_in
+from support.click_package import build_package, host_params, run_in, skip_if_sanitized
 from support.guides import Guide, Shell
 from support.lab_command import new_lab, pawl_lab  # noqa: F401
 
@@ -24,8 +24,7 @@ class Installation:
         return Shell(directory, lab_name, {"/usr/local": self.prefix}, self.prefix / "bin")
 
     def make(self, name):
-        if "-fsanitize" in (self.prefix / "share/pawl/package.mk").read_text():
-            pytest.skip("packages are built for an installation without sanitizers")
+        skip_if_sanitized(self.prefix)
         directory = self.packages / name
         if not directory.exists() and name in GUIDES:
             copy, make, *_ = GUIDES[name].section("An example").commands()

@@ -7,10 +7,9 @@ from contextlib import suppress
 import pytest
 
 from onos.rig import add_address
-from pawl_lab import paths
 from pawl_lab.orchestrated import ch_rec
 from pawl_lab.waiting import wait_for
-from support.click_package import run_in
+from support.click_package import install_with_example, run_in
 
 # An address that no other test has used, so that only this one's packets count.
 SOURCE = "10.77.0.11"
@@ -20,10 +19,7 @@ LARGE = bytes(1400 - HEADERS)
 
 @pytest.fixture
 def quota_type(extra_types, tmp_path):
-    run_in(paths.build(), "make", "install", f"prefix={tmp_path}")
-    if "-fsanitize" in (tmp_path / "share/pawl/package.mk").read_text():
-        pytest.skip("packages are built for an installation without sanitizers")
-    example = tmp_path / "share/pawl/examples/quota"
+    example = install_with_example(tmp_path, "quota")
     run_in(example, "make", f"PREFIX={tmp_path}")
     files = [shutil.copy(example / name, extra_types) for name in ("quota.pawl.so", "quota.click")]
     yield

@@ -75,6 +75,18 @@ def run_in(directory, *command):
     return done.stdout
 
 
+def skip_if_sanitized(prefix):
+    if "-fsanitize" in (prefix / "share/pawl/package.mk").read_text():
+        pytest.skip("packages are built for an installation without sanitizers")
+
+
+def install_with_example(prefix, name):
+    """Installs Pawl there, and returns the example's directory."""
+    run_in(paths.build(), "make", "install", f"prefix={prefix}")
+    skip_if_sanitized(prefix)
+    return prefix / "share/pawl/examples" / name
+
+
 def build_driver_package(source, directory):
     """Builds NAME.cc into NAME.pawl.so, as a user would by hand."""
     compiler = shlex.split(os.environ.get("CXX", "c++"))
