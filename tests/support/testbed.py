@@ -101,7 +101,7 @@ class Machines:
 
     def inside(self, name, *command):
         """Runs a command among a machine's own processes and files."""
-        return run("nsenter", "--all", "--target", self._init_pid(name), *command)
+        return run("nsenter", "--all", "--root", "--wd", "--target", self._init_pid(name), *command)
 
     def state(self):
         """All that an experiment must leave as it found it."""
