@@ -50,7 +50,9 @@ def files_of(path, seen):
     seen.add(path)
     for header in map(Path, re.findall(r'^#include "(.+)"', SOURCES[path], re.MULTILINE)):
         if header in SOURCES and is_helper(header, path):
-            for helper in {header, header.with_suffix(".cc")} & SOURCES.keys() - seen:
+            parts = {part for part in SOURCES if part.match(f"{header.with_suffix('')}_*.cc")}
+            parts = {part for part in parts if part.with_suffix(".hh") not in SOURCES}
+            for helper in {header, header.with_suffix(".cc"), *parts} & SOURCES.keys() - seen:
                 files_of(helper, seen)
     return seen
 
