@@ -42,7 +42,8 @@ def lab():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a costly fixture go to the same worker."""
+    """Tests that share a costly fixture go to the same worker. The longest group starts first."""
+    items.sort(key=lambda item: "shared_site" not in item.fixturenames)
     for item in items:
         group = "onos" if "shared_site" in item.fixturenames else item.path.stem
         item.add_marker(pytest.mark.xdist_group(group))

@@ -24,9 +24,10 @@ end_tree() {
     for child in $children; do end_tree "$child"; done
 }
 
-# meanwhile COMMAND...: starts it in the background. Its output is kept for catch_up.
+# meanwhile COMMAND...: starts it in the background, on the cycles that the foreground leaves while
+# it waits for downloads or timers. Its output is kept for catch_up.
 meanwhile() {
-    "$@" &>"$reports/meanwhile.log" &
+    { renice -n 19 -p "$BASHPID" >/dev/null; "$@"; } &>"$reports/meanwhile.log" &
     background=$!
     trap 'end_tree "$background"' EXIT
 }

@@ -1,7 +1,7 @@
 # ./dev test.
 
 # Most tests wait for timers, so there are more of them at a time than cores.
-readonly test_workers=${TEST_JOBS:-$((2 * jobs))}
+readonly test_workers=${TEST_JOBS:-$((3 * jobs))}
 
 configure_sanitized() {
     configure_in build/sanitize --enable-sanitizers --enable-werror 'CXXFLAGS=-O1 -g1' &&
@@ -56,9 +56,7 @@ thorough_steps() {
     slow_lint
 }
 
-# pytest mostly waits, so these run beside it, on cycles that it does not want.
 other_steps() {
-    renice -n 19 -p "$BASHPID" >/dev/null
     step unit unit_tests
     step junit java_tests
     quick_lint
@@ -94,7 +92,8 @@ command_test() {
         step pytest integration_tests "$@"
     else
         meanwhile other_steps "$is_thorough"
-        step pytest integration_tests --numprocesses "$test_workers" --dist loadgroup --quiet
+        step pytest integration_tests --numprocesses "$test_workers" --dist loadgroup \
+            --no-loadscope-reorder --quiet
         catch_up
     fi
     # shellcheck disable=SC2046  # They are separate words.
