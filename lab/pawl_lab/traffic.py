@@ -39,6 +39,12 @@ def _position(number: int, offset: int) -> int:
     return (number * 7919 + offset) % PERIOD
 
 
+def _prefer_cubic(connection: socket.socket) -> None:
+    """BBR takes the loss under overload for a policer, and may then crawl for minutes."""
+    with suppress(OSError):
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, b"cubic")
+
+
 @dataclass(eq=False)
 class End:
     """One end of one connection."""
@@ -144,6 +150,7 @@ class Traffic(Pump):
         self.listener = server.call(
             lambda: socket.create_server(("", port), family=family, backlog=4096)
         )
+        _prefer_cubic(self.listener)
         self.listener.setblocking(False)
         self._listening = True
 
@@ -156,6 +163,7 @@ class Traffic(Pump):
         """Starts `count` handshakes, without waiting for them."""
         family = socket.AF_INET6 if ":" in service[0] else socket.AF_INET
         for connection in self._client.call(lambda: [socket.socket(family) for _ in range(count)]):
+            _prefer_cubic(connection)
             if prepare:
                 prepare(connection)
             connection.setblocking(False)

@@ -32,6 +32,14 @@ def relayed():
         yield traffic, fronts, backs
 
 
+def test_both_ends_use_cubic_whatever_the_machine_prefers(relayed):
+    traffic, _, _ = relayed
+    traffic.wait("the accepts", lambda: len(traffic.ends()) == 4)
+    for end in traffic.ends():
+        name = end.connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, 16)
+        assert name.rstrip(b"\0") == b"cubic"
+
+
 def relay(sources, sinks, change=bytes):
     for source, sink in zip(sources, sinks, strict=True):
         sink.sendall(change(source.recv(SIZE, socket.MSG_WAITALL)))
