@@ -32,9 +32,11 @@ class ClickPackage:
         return {"CLICK": self.prefix, "CLICKPATH": self.directory}
 
     def assert_runs_nodes(self, lab):
+        # By inode, since in a chroot the link's text starts outside the root.
+        click = self.prefix / "bin/click"
         for node in lab.nodes():
-            programs = {Path(f"/proc/{pid}/exe").resolve() for pid in lab.host(node).processes()}
-            assert (self.prefix / "bin/click").resolve() in programs, node
+            programs = (Path(f"/proc/{pid}/exe") for pid in lab.host(node).processes())
+            assert any(one.exists() and one.samefile(click) for one in programs), node
 
     def make(self, *words):
         """The library is the same on every host, so the main build's objects serve if they can."""
