@@ -13,6 +13,7 @@ from pawl_lab.rules import Rules
 from pawl_lab.settings import Settings
 from pawl_lab.traffic import ENDLESS, Traffic
 from pawl_lab.waiting import wait_for
+from support.back_off import limit_back_off
 from support.dpdk import usual_device
 from support.labs import empty_lab
 from support.resets import Resets
@@ -205,6 +206,8 @@ class Rig:
 
     def busy_traffic(self, count=CONNECTIONS, prepare=None):
         """Connections on which both ends send as fast as they can."""
+        for host in (self.client, self.server):
+            limit_back_off(self._stack, host)
         traffic = self.idle_traffic(count, prepare)
         traffic.send(ENDLESS)
         traffic.wait_progress()
