@@ -104,8 +104,8 @@ void Accelerator::receive_by_host(tcp::Stack::Id id, const TcpHeader& header, Sl
 void Accelerator::receive_light(LightTable::Id id, const TcpHeader& header, Slice payload) {
     const LightFlow& light = light_.flows()[id];
     const Flow flow = light.flow();
-    if ((header.flags & ~TcpHeader::psh) == TcpHeader::syn && light.yields_to(header) &&
-        stack_.listener_for(flow.local)) {
+    if ((header.flags & ~TcpHeader::psh) == TcpHeader::syn &&
+        light.yields_to(stack_.config(), header) && stack_.listener_for(flow.local)) {
         return stack_.receive_unknown(flow, header, std::move(payload), evict(flow));
     }
     const CookieKind cookie =

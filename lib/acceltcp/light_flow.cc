@@ -71,12 +71,12 @@ uint32_t LightFlow::outstanding() const {
     return data_.size() + (has_fin ? 1 : 0);
 }
 
-bool LightFlow::yields_to(const TcpHeader& syn) const {
+bool LightFlow::yields_to(const tcp::Config& config, const TcpHeader& syn) const {
     // TIME_WAIT's answer would draw a RST that ends it, but nothing ends a closed one.
-    const bool has_another_clock = state_ == State::closed && syn.timestamps &&
+    const bool has_another_clock = state_ == State::closed && config.timestamps && syn.timestamps &&
                                    !is_recent(syn.timestamps->value, recent_timestamp_);
     return has_another_clock ||
-           (is_waiting() && tcp::starts_anew(syn, agreement_, next_, recent_timestamp_));
+           (is_waiting() && tcp::starts_anew(config, syn, agreement_, next_, recent_timestamp_));
 }
 
 // A backend gets no timestamps if its client has none, and a minute's wait would use up its ports.

@@ -38,7 +38,7 @@ class LightFlow {
     Seq next_to_send() const { return unacknowledged_ + outstanding(); }
     Seq recent_timestamp() const { return recent_timestamp_; }
     size_t buffered() const { return data_.size(); }
-    bool yields_to(const TcpHeader& syn) const;
+    bool yields_to(const tcp::Config& config, const TcpHeader& syn) const;
     bool is_reusable(Time now) const;
 
     // Before the first byte: whether this segment starts where the handshake ended.

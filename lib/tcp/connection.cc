@@ -90,9 +90,9 @@ void Connection::end(Context& context, Failure why) {
     forget(why);
 }
 
-bool Connection::yields_to(const TcpHeader& syn) const {
+bool Connection::yields_to(const Config& config, const TcpHeader& syn) const {
     return state_ == State::time_wait &&
-           starts_anew(syn, agreement_, receiver_.next(), recent_timestamp_);
+           starts_anew(config, syn, agreement_, receiver_.next(), recent_timestamp_);
 }
 
 bool Connection::reusable(Time now) const {

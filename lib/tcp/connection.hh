@@ -74,7 +74,7 @@ class Connection {
     void leave_to_splice() { state_ = State::spliced; }
 
     // In TIME_WAIT: whether a new connection may have this flow, by the peer's SYN or by ours.
-    bool yields_to(const TcpHeader& syn) const;
+    bool yields_to(const Config& config, const TcpHeader& syn) const;
     bool reusable(Time now) const;
     // Ends it without a word to the peer.
     void forget(Failure why = Failure::none);

@@ -85,11 +85,13 @@ TcpHeader make_syn(const Config& config, const Flow& flow, Seq sequence, const A
     return syn;
 }
 
-bool starts_anew(const TcpHeader& syn, const Agreement& old, Seq next, Seq recent_timestamp) {
+bool starts_anew(const Config& config, const TcpHeader& syn, const Agreement& old, Seq next,
+                 Seq recent_timestamp) {
     if (old.timestamps && syn.timestamps && syn.timestamps->value != recent_timestamp) {
         return syn.timestamps->value > recent_timestamp;
     }
-    return syn.sequence >= next || (syn.timestamps && !old.timestamps);
+    // If we use no timestamps, the old connection's own SYN offered them in vain too.
+    return syn.sequence >= next || (config.timestamps && syn.timestamps && !old.timestamps);
 }
 
 void send_reset_for(Context& context, const Flow& flow, const TcpHeader& header, size_t payload) {

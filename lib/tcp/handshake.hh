@@ -65,7 +65,8 @@ TcpHeader make_syn(const Config& config, const Flow& flow, Seq sequence, const A
                    TcpHeader::Timestamps timestamps);
 
 // Whether this SYN may end a TIME_WAIT that had got so far (RFC 6191 2).
-bool starts_anew(const TcpHeader& syn, const Agreement& old, Seq next, Seq recent_timestamp);
+bool starts_anew(const Config& config, const TcpHeader& syn, const Agreement& old, Seq next,
+                 Seq recent_timestamp);
 
 // Answers a segment that belongs to no connection (RFC 9293 3.5.2).
 void send_reset_for(Context& context, const Flow& flow, const TcpHeader& header, size_t payload);

@@ -131,7 +131,8 @@ void Stack::receive(const Flow& flow, const TcpHeader& header, Slice payload) {
 }
 
 void Stack::receive(Id id, const TcpHeader& header, Slice payload) {
-    if ((header.flags & ~TcpHeader::psh) == TcpHeader::syn && connection(id).yields_to(header)) {
+    if ((header.flags & ~TcpHeader::psh) == TcpHeader::syn &&
+        connection(id).yields_to(context_.config, header)) {
         const Flow flow = connection(id).flow();
         if (listener_for(flow.local)) return receive_syn(flow, header, evict(flow));
     }
