@@ -227,6 +227,24 @@ TEST_F(LightFlows, TheHostStacksOwnCookieOpensAConnectionOnlyOnce) {
     EXPECT_EQ(held(), 0U);
 }
 
+TEST_F(LightFlows, ACopyOfTheHandshakeOpensNothingIfWeDeclinedItsTimestamps) {
+    serve(Counting::service(), {});
+    for (NodeHost& node : world.nodes) {
+        node.shard.tcp.max_half_open = 0;
+        node.shard.tcp.timestamps = false;
+    }
+    ASSERT_TRUE(world.start());
+    TcpHeader first = shake_hands();
+    first.timestamps.reset();
+    inject(by_hand, first, "7");
+    heard();
+    inject(by_hand, {.sequence = first.sequence + 1, .flags = TcpHeader::rst});
+    inject(by_hand, syn());
+    inject(by_hand, first, "7");
+    heard();
+    EXPECT_EQ(requests(), 2U);
+}
+
 TEST_F(LightFlows, ASynThatTheHostAlsoAnswersNeitherResetsNorRepeatsItsConnection) {
     ASSERT_TRUE(world.start());
     const TcpHeader first = shake_hands();

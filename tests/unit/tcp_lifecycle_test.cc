@@ -233,6 +233,20 @@ TEST_F(TcpClose, TimeWaitYieldsToALaterTimestamp) {
     EXPECT_EQ(in("S 0 ts 201"), "S. 65539 ack 1");
 }
 
+TEST_F(TcpClose, TimeWaitYieldsToAFirstTimestamp) {
+    establish();
+    enter_time_wait();
+    EXPECT_EQ(in("S 0 ts 100"), "S. 65539 ack 1");
+}
+
+TEST_F(TcpClose, TimeWaitOutlastsACopyOfASynWhoseTimestampsWeDeclined) {
+    config.timestamps = false;
+    establish("ts 100");
+    enter_time_wait();
+    EXPECT_EQ(in("S 0 ts 100"), ". 2 ack 2");
+    EXPECT_EQ(stack().count(State::time_wait), 1);
+}
+
 TEST_F(TcpClose, OurLastFreePortIsOneInTimeWait) {
     connect();
     in("S. 0 ack 1 ts 100");
