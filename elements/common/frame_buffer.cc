@@ -34,4 +34,9 @@ void FrameBuffer::recycle(uint8_t* buffer) {
     }
 }
 
+void FrameBuffer::free_spares() {
+    const std::lock_guard lock(spare.mutex);
+    while (spare.count > 0) delete[] spare.buffers[--spare.count];
+}
+
 }  // namespace pawl

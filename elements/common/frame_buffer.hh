@@ -24,6 +24,8 @@ class FrameBuffer {
     // Returns `size` uninitialized bytes, or null if memory has run out.
     static Pointer take();
     static void recycle(uint8_t* buffer);
+    // Empties the pool, for when no burst is to be expected.
+    static void free_spares();
 };
 
 }  // namespace pawl

@@ -1,9 +1,12 @@
 #include "elements/ftc/control/control_server.hh"
 
+#include <malloc.h>
+
 #include <fmt/core.h>
 #include <sodium.h>
 #include <system_error>
 
+#include "elements/common/frame_buffer.hh"
 #include "elements/common/quiet_thread.hh"
 
 namespace pawl::ftc::control {
@@ -118,6 +121,7 @@ void Server::converse(Session& session) {
         for (;;) {
             const Bytes request = session.receive(limits_.idle);
             if (!serve(node_, *this, session, as_text(request))) ++counters_.refusals;
+            trim_if_spare();
         }
     } catch (const StreamError& error) {
         if (error.cause() == StreamError::Cause::timeout) ++counters_.timeouts;
@@ -126,6 +130,16 @@ void Server::converse(Session& session) {
     } catch (const std::exception& error) {
         node_.config().log(fmt::format("a control request failed: {}", error.what()));
     }
+}
+
+// A fetch fills the malloc arena of whichever thread makes it, and every arena keeps its peak, so a
+// node that serves time after time would come to hold its tables several times over. Trimming
+// holds up other threads' allocations, which only a spare can afford.
+void Server::trim_if_spare() {
+    const Node::Status status = node_.status(now());
+    if (status.phase != Phase::spare || trimmed_.exchange(status.epoch) == status.epoch) return;
+    FrameBuffer::free_spares();
+    malloc_trim(0);
 }
 
 void Server::changed() {

@@ -37,6 +37,7 @@ class Server final : private Host {
     void admit(FileDescriptor socket, const Link& link);
     void make_room();
     void converse(Session& session);
+    void trim_if_spare();
     void cancel_stale_fetch();
 
     Node& node_;
@@ -44,6 +45,7 @@ class Server final : private Host {
     const Limits limits_;
     ServerCounters counters_;
     Cancellation stopping_;
+    std::atomic<Epoch> trimmed_ = 0;  // When memory was last given back.
 
     std::mutex mutex_;  // Taken before the node's.
     std::condition_variable change_;
