@@ -18,6 +18,8 @@ from ..waiting import wait_for
 STREAMS, STREAM_WRITE, STREAM_PAUSE = 8, 16_384, 0.1
 IDLE_GROUP, IDLE_TIMES, IDLE_BYTES = 10, (30, 900), 3000
 SHORT_INTERVAL, SHORT_SIZES, MOST_SHORT = 0.05, (HEADER, 100, 1500, 10_000, 100_000), 200
+# Of the patience. No fault starts while a short connection has been the oldest for longer.
+STRAGGLER_SHARE = 1 / 6
 STANDING_FLOWS, MOST_NEW_FLOWS = 20, 200
 # Each fault's flows have a port of their own, so a late datagram is not taken for a later flow's.
 NEW_FLOW_PORTS = range(10_000, 20_000)
@@ -86,6 +88,10 @@ class Workload:
         self._streams.wait_fresh_bytes(self._patience)
         newest = max([self._newest_closed, *(end.number for end in self._short.ends())])
         self.wait("a new connection to finish", lambda: self._newest_closed > newest)
+        # Faults come so thickly that each of its ever rarer tries could meet another outage.
+        number, since = self._oldest_short
+        if time.monotonic() > since + self._patience * STRAGGLER_SHARE:
+            self.wait("a straggler to finish", lambda: self._oldest_short[0] != number)
 
     @contextmanager
     def opening_flows(self) -> Iterator[None]:
