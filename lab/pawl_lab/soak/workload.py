@@ -91,7 +91,10 @@ class Workload:
         # Faults come so thickly that each of its ever rarer tries could meet another outage.
         number, since = self._oldest_short
         if time.monotonic() > since + self._patience * STRAGGLER_SHARE:
-            self.wait("a straggler to finish", lambda: self._oldest_short[0] != number)
+            clients = self._short.clients
+            self.wait(
+                "a straggler to finish", lambda: all(e.number != number for e in clients.ends)
+            )
 
     @contextmanager
     def opening_flows(self) -> Iterator[None]:
