@@ -110,10 +110,16 @@ def test_half_of_64_busy_connections_move_without_a_timeout(make_cluster):
     traffic.wait_fresh_bytes()
 
     before = cluster.retransmission_timeouts(rig.lab)
-    assert rig.migrate("node1", "node2", "--count", "32") == "moved 32 sessions to 10.78.0.2:7400\n"
-    assert rig.counts("sessions") == {"node1": 32, "node2": 32}
-    for _ in range(2):
-        traffic.wait_fresh_bytes()
+    # Starved peers may have nothing in flight during a move, which then proves too little.
+    for _ in range(10):
+        said = rig.migrate("node1", "node2", "--count", "32")
+        assert said == "moved 32 sessions to 10.78.0.2:7400\n"
+        assert rig.counts("sessions") == {"node1": 32, "node2": 32}
+        for _ in range(2):
+            traffic.wait_fresh_bytes()
+        if rig.counter("stragglers_forwarded", "node1") > 0:
+            break
+        rig.gather("node1")
     assert cluster.retransmission_timeouts(rig.lab) == before
     assert rig.counter("stragglers_forwarded", "node1") > 0
     rig.finish(traffic, 64)

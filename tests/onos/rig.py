@@ -22,6 +22,12 @@ STRAY_RULES = 150
 HOSTS = "10.78.0.1-10.78.0.100"
 
 
+def add_address(stack, host, address, device="eth0"):
+    """Until the test ends, since the site is shared."""
+    host.ip(f"address add {address} dev {device}")
+    stack.callback(host.ip, f"address delete {address} dev {device}")
+
+
 def chain_rules(site):
     """The rules on all switches that name a port in, as each of a chain's or a pair's does."""
     return [rule for switch in site.switches for rule in switch.rules() if "in_port" in rule]

@@ -24,9 +24,3 @@ def limit_back_off(stack, host):
             before = host.call((settings / name).read_text)
             host.sysctl(f"net.ipv4.{name}", value)
             stack.callback(host.sysctl, f"net.ipv4.{name}", before)
-
-
-def add_address(stack, host, address, device="eth0"):
-    """Until the test ends, since the site is shared."""
-    host.ip(f"address add {address} dev {device}")
-    stack.callback(host.ip, f"address delete {address} dev {device}")
