@@ -1,5 +1,8 @@
+from ipaddress import ip_address
+
 import pytest
 
+from pawl_agent.nodes import reserved_port
 from pawl_lab import paths
 from support.click_package import host_params
 from support.host import Host
@@ -32,6 +35,13 @@ def host(request, tmp_path):
     """The bundled driver, and then each installation in CLICK_PREFIX."""
     with Host(request.param / "bin/click" if request.param else paths.pawl(), tmp_path) as driver:
         yield driver
+
+
+@pytest.fixture
+def own_port():
+    """A port of 127.0.0.1 to listen on, which no test beside this one can take."""
+    with reserved_port(ip_address("127.0.0.1")) as port:
+        yield port
 
 
 @pytest.fixture

@@ -123,7 +123,8 @@ class Nodes:
         if isinstance(spec, ProxySpec):
             yield spec.program(self._driver.site), ""
         else:
-            with reserved_port(self._address) as control:
+            with reserved_port(self._address) as port:
+                control = join_endpoint(self._address, port)
                 yield chain_program(spec, self._driver.site, control), control
 
     async def _launch(self, spec: NodeSpec | ProxySpec, files: NodeFiles, digest: str) -> Node:
@@ -168,12 +169,12 @@ class Nodes:
 
 
 @contextmanager
-def reserved_port(address: Address) -> Iterator[str]:
+def reserved_port(address: Address) -> Iterator[int]:
     """A port that Linux gives to nobody else meanwhile, but on which a node can listen."""
     with socket.socket(socket.AF_INET if address.version == 4 else socket.AF_INET6) as holder:
         holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         holder.bind((str(address), 0))
-        yield join_endpoint(address, holder.getsockname()[1])
+        yield holder.getsockname()[1]
 
 
 async def says_ready(output: IO[bytes]) -> bool:

@@ -82,16 +82,14 @@ def test_one_stuck_thread_starves_the_watchdog(pawl, systemd):
         assert systemd.recv(99) == b"WATCHDOG=1"
 
 
-def test_the_agent_reports_its_life(pawl, systemd, tmp_path_factory):
+def test_the_agent_reports_its_life(pawl, systemd, own_port, tmp_path_factory):
     directory = tmp_path_factory.mktemp("a")
     pawlctl("keygen", directory / "key")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
     pawl.program = paths.build() / "bin/pawl-agent"
     options = ("--key", directory / "key", "--device", "lo", "--run-dir", directory / "run")
-    agent = pawl.start("--listen", f"127.0.0.1:{port}", *options)
+    agent = pawl.start("--listen", f"127.0.0.1:{own_port}", *options)
     await_report(systemd, b"READY=1")
-    socket.create_connection(("127.0.0.1", port)).close()
+    socket.create_connection(("127.0.0.1", own_port)).close()
     await_report(systemd, b"WATCHDOG=1")
     agent.terminate()
     await_report(systemd, b"STOPPING=1")

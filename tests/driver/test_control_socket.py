@@ -28,11 +28,6 @@ CODES = {
 }
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as holder:
-        return holder.getsockname()[1]
-
-
 def test_codes(host):
     _, control = host.serve(PIPELINE)
     assert control.greeting == b"Click::ControlSocket/1.3\r\n"
@@ -150,13 +145,13 @@ def test_other_files_are_never_replaced(pawl, tmp_path):
     assert (tmp_path / "control").read_text() == "precious"
 
 
-def test_tcp_listens_on_loopback(pawl):
-    port = free_port()
-    pawl.start("-p", str(port), "-e", PIPELINE)
-    assert pawl.connect(("127.0.0.1", port)).read("c.count") == "0"
+def test_tcp_listens_on_loopback(pawl, own_port):
+    pawl.start("-p", str(own_port), "-e", PIPELINE)
+    assert pawl.connect(("127.0.0.1", own_port)).read("c.count") == "0"
     rows = [row.split() for row in Path("/proc/net/tcp").read_text().splitlines()]
-    listeners = [row[1] for row in rows if row[1].endswith(f":{port:04X}") and row[3] == "0A"]
-    assert listeners == [f"{socket.htonl(0x7F000001):08X}:{port:04X}"]
+    suffix = f":{own_port:04X}"
+    listeners = [row[1] for row in rows if row[1].endswith(suffix) and row[3] == "0A"]
+    assert listeners == [f"{socket.htonl(0x7F000001):08X}{suffix}"]
 
 
 def test_busy_port(pawl):
