@@ -55,7 +55,7 @@ def test_nginx_reads_both_versions_for_both_families(make_rig, tmp_path):
 
 
 def test_timeouts_outlive_the_primary(make_rig):
-    rig = make_rig(CONNECT_TIMEOUT="2s", IDLE_TIMEOUT="3s")
+    rig = make_rig(CONNECT_TIMEOUT="10s", IDLE_TIMEOUT="11s")
     traffic = rig.steady_traffic(2)
     traffic.stop_listening()
 
@@ -69,6 +69,9 @@ def test_timeouts_outlive_the_primary(make_rig):
             lost_syns = rig.drop(f"tcp dport {BACKEND_PORT} tcp flags == syn")
             with connect() as unanswered:
                 rig.power_off_primary()
+                control = rig.lab.control(rig.primary)
+                for name in ("connect_timeouts", "idle_timeouts"):
+                    assert control.read(f"proxy.{name}") == "0", "it fired before the takeover"
                 for connection in (unanswered, idle, its_server):
                     with pytest.raises(ConnectionResetError):
                         connection.recv(1)
@@ -76,7 +79,6 @@ def test_timeouts_outlive_the_primary(make_rig):
     traffic.wait_fresh_bytes()
     assert traffic.finish() == 2
 
-    control = rig.lab.control(rig.primary)
     counts = {"sessions": 4, "connect_failures": 1, "connect_timeouts": 1, "idle_timeouts": 1}
     assert {name: int(control.read(f"proxy.{name}")) for name in counts} == counts
     page = Page(rig.pawlctl(rig.primary, "metrics"))

@@ -275,7 +275,7 @@ def test_an_upgraded_connection_survives_a_power_off_and_a_rejoin(make_site):
 
 
 def test_slow_clients_time_out_across_a_power_off(make_site):
-    rig = make_site(HEAD_TIMEOUT="2s", STALL_TIMEOUT="2s")
+    rig = make_site(HEAD_TIMEOUT="10s", STALL_TIMEOUT="10s")
     with (nginx.docroot(rig.lab) / "file").open("wb") as file:
         file.truncate(DOWNLOAD)
     rig.wait_protected()
@@ -291,6 +291,7 @@ def test_slow_clients_time_out_across_a_power_off(make_site):
         )
         wait_for("the requests", lambda: read(rig, "requests", rig.replica) == "2")
         rig.power_off_primary()
+        assert read(rig, "client_timeouts") == "0", "one fired before the takeover"
 
         def is_answered():
             dripping.sendall(b"x")
