@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from failover.rig import CONNECTIONS
+from failover.rig import BACKEND_PORT, CONNECTIONS
 from pawl_lab import pair
 
 
@@ -20,6 +20,12 @@ def make_click_rig(make_rig, click_package):
 
 def test_power_off(make_click_rig):
     rig = make_click_rig()
+    rig.survive_power_off(rig.busy_traffic())
+
+
+def test_a_transparent_proxy_takes_any_port(make_click_rig):
+    rig = make_click_rig(TRANSPARENT="true", BACKEND="original", PORT="any")
+    rig.service = (pair.SERVER, BACKEND_PORT)
     rig.survive_power_off(rig.busy_traffic())
 
 
