@@ -25,6 +25,10 @@ class SpliceRig(Rig):
         assert self.accel("mode", node) == self.mode
         return self.accel(f"kernel_{name}" if self.mode == "kernel" else name, node)
 
+    def cookies_sent(self):
+        """By the kernel and by the elements."""
+        return self.accel("kernel_cookies_sent") + self.accel("cookies_sent")
+
     def wait_offloaded(self, count):
         """So many are spliced, and the fast path is forwarding."""
         wait_for(

@@ -41,21 +41,18 @@ def test_a_flood_costs_neither_memory_nor_sync_traffic(make_splice, mode, option
     ports = f"{FLOOD_PORTS[0]}-{FLOOD_PORTS[-1]}"
     rig.drop(f"ip daddr 10.77.0.10 tcp dport {ports}")
 
-    def cookies():
-        return rig.accel("cookies_sent") + rig.accel("kernel_cookies_sent")
-
     flood(rig, options)
-    memory, synced, sent = resident_kib(rig), rig.sync_bytes(), cookies()
+    memory, synced, sent = resident_kib(rig), rig.sync_bytes(), rig.cookies_sent()
     thread = threading.Thread(target=flood, args=(rig, options, 3 * FLOOD))
     thread.start()
-    wait_for("the flood", lambda: cookies() > sent)
+    wait_for("the flood", lambda: rig.cookies_sent() > sent)
     traffic = rig.traffic()
     traffic.clients.send(1000)
     traffic.connect(rig.service, FEW)
     traffic.wait_delivered()
     thread.join()
 
-    answered = cookies() - sent
+    answered = rig.cookies_sent() - sent
     assert answered > FLOOD
     # Mirroring a SYN would take over 60 bytes.
     assert rig.sync_bytes() - synced < 10 * answered

@@ -41,8 +41,10 @@ def test_default_peers_are_spliced_and_survive_two_power_offs(make_splice, mode)
     traffic = rig.spliced_traffic()
     assert rig.states() == {"SPLICED": 2 * FEW}
     assert all(negotiated(end) == set(OPTIONS) for end in traffic.ends())
-    # Until the server has been seen to speak first.
-    assert 0 < rig.accel("cookies_accepted") <= rig.by_fast_path("cookies_sent")
+    # Once one shard has seen the server speak first, the kernel sends no more cookies. The other
+    # shard's element does, until it has seen the same.
+    assert rig.by_fast_path("cookies_sent") > 0
+    assert 0 < rig.accel("cookies_accepted") <= rig.cookies_sent()
     for rejoins in (True, False):
         rig.power_off_primary()
         traffic.wait_fresh_bytes()
