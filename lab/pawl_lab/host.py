@@ -183,11 +183,13 @@ class Host:
     def kill_processes(self) -> None:
         # A dying process leaves its namespace before it has closed its sockets.
         # A wrapped server, which has a namespace of its own, dies just after its wrapper.
-        dying = set(descendants(pids)) if (pids := self.processes()) else set()
+        dying: set[int] = set()
 
         def have_ended() -> bool:
-            dying.update(self.processes())
-            return not self.signal_processes(signal.SIGKILL) and not any(map(is_running, dying))
+            if pids := self.processes():
+                dying.update(pids, descendants(pids))
+                signal_each(pids, signal.SIGKILL)
+            return not pids and not any(map(is_running, dying))
 
         wait_for(f"the processes of {self.name} to end", have_ended)
 

@@ -222,16 +222,17 @@ class Network:
         serial = IPv4Interface(address or self._group(host) << 8 | index)
         mac = f"02:00:{serial.packed.hex(':')}"
         # It is up from the start: Open vSwitch writes back the flags that it first reads.
-        switch.ip(
+        lines = [
             f"link add name {port} up group {self._group(host)} mtu {mtu} type veth"
             f" peer name {device} address {mac} mtu {mtu} netns {host.netns}"
-        )
+        ]
         if is_bridged:
-            switch.ip(f"link set dev {port} master {network}")
+            lines.append(f"link set dev {port} master {network}")
             if network in self.plan.hosts[host.name].mirrored:
                 # A bridge floods the frames for an address that it has not learnt.
-                switch.ip(f"link set dev {port} type bridge_slave learning off")
-        else:
+                lines.append(f"link set dev {port} type bridge_slave learning off")
+        switch.ip(*lines)
+        if not is_bridged:
             # Open vSwitch's userspace datapath neither segments nor completes checksums.
             host.run("ethtool", "--offload", device, "tx", "off")
         self._bring_up(host, device, network, address)
