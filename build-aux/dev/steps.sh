@@ -17,6 +17,12 @@ step() {
     say "$1 took $((SECONDS - started)) s"
 }
 
+# await_step NAME: waits for a step on the other side of `meanwhile`, and fails if that did.
+await_step() {
+    until grep -qs "^$1=" "$outcomes" || [[ ! -d /proc/${background:-$$} ]]; do sleep 0.2; done
+    grep -qsx "$1=0" "$outcomes"
+}
+
 end_tree() {
     local child children
     children=$(cat "/proc/$1"/task/*/children 2>/dev/null) || true

@@ -16,8 +16,6 @@ in_shards() {
         GTEST_SHARD_INDEX={} "${@:2}" --gtest_brief=1 --gtest_output="xml:$reports/$1/{}.xml"
 }
 
-unit_tests() { make_in build unit && in_shards unit build/bin/pawl-unit; }
-
 # The sanitizers make a schedule several times slower, so they see only the first few seeds.
 sanitized_tests() {
     configure_sanitized && make_in build/sanitize unit &&
@@ -46,6 +44,8 @@ build_onos_if_possible() { build_onos || (($? == unavailable)); }
 build_for_tests() { build --enable-werror && make_in build next ftmb man; }
 
 integration_tests() {
+    # The tests start the lab's commands very often, and those must write no bytecode as root.
+    "$venv/bin/python" -m compileall -qq lab
     "${root[@]}" "$venv/bin/pytest" -p no:cacheprovider --junitxml="$reports/pytest.xml" "$@"
 }
 
@@ -56,8 +56,13 @@ thorough_steps() {
     slow_lint
 }
 
+# other_steps IS_THOROUGH: all but pytest. Compiling needs none of the packages that come later.
 other_steps() {
-    step unit unit_tests
+    step build build_for_tests
+    await_step build || return 0
+    step unit-build make_in build unit
+    await_step onos || true
+    if await_step unit-build; then step unit in_shards unit build/bin/pawl-unit; fi
     step junit java_tests
     quick_lint
     if $1; then thorough_steps; fi
@@ -77,21 +82,25 @@ command_test() {
     need_packages "${build_packages[@]}" "${deb_packages[@]}"
     forget_outcomes
 
-    meanwhile step build build_for_tests
+    if (($#)); then
+        meanwhile step build build_for_tests
+    else
+        meanwhile other_steps "$is_thorough"
+    fi
     need_packages "${lab_packages[@]}" "${lint_packages[@]}" "${test_packages[@]}" \
         "${proxy_bench_packages[@]}" "${chain_bench_packages[@]}" "${socks_bench_packages[@]}" \
         "${onos_packages[@]}" "${browser_packages[@]}" "${runner_test_packages[@]}" \
         "${load_packages[@]}" "${deb_test_packages[@]}"
     need_python_tools
     step onos build_onos_if_possible
-    catch_up
 
-    if ! grep -qx build=0 "$outcomes"; then
+    if ! await_step build; then
+        catch_up
         say "Nothing can be tested without the build"
     elif (($#)); then
+        catch_up
         step pytest integration_tests "$@"
     else
-        meanwhile other_steps "$is_thorough"
         step pytest integration_tests --numprocesses "$test_workers" --dist loadgroup \
             --no-loadscope-reorder --quiet
         catch_up
