@@ -17,6 +17,8 @@ MANY_BYTES = MANY_FLOWS * 37  # At least this much, in the monitor's records.
 
 
 def throttle(node, rate="1mbit"):
+    # A socket that had taken all of the state would deliver it even after its process died.
+    node.host.sysctl("net.ipv4.tcp_wmem", "4096 16384 65536")
     node.host.run(*f"tc qdisc replace dev eth1 root tbf rate {rate} burst 16kb limit 16mb".split())
 
 
