@@ -8,9 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from pawl_lab import paths
+from pawl_lab import onos, paths
 from pawl_lab.host import NAMESPACES
 from support.labs import need_root
+
+# Longer than pawl-lab waits for ONOS, so that its own error, with ONOS's log, comes first.
+PATIENCE = 2 * onos.START_TIMEOUT
 
 numbers = itertools.count()
 
@@ -29,7 +32,7 @@ class LabCommand:
             env=self.environment,
             capture_output=True,
             text=True,
-            timeout=300,
+            timeout=PATIENCE,
         )
         assert done.returncode == status, done.stdout + done.stderr
         return done
