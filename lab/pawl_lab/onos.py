@@ -45,6 +45,8 @@ JVM_OPTIONS = (
     f"-Xms256m -Xmx512m {FRUGAL_JVM} -XX:-UsePerfData -Djava.net.preferIPv4Stack=true"
     # Some of ONOS's jars fail a check that later updates of JDK 11 make.
     " -Djdk.util.zip.disableZip64ExtraFieldValidation=true"
+    # The store takes 10 s or more to start. By default, a component gives up on it after 5 s.
+    f" -Dds.lock.timeout.milliseconds={START_TIMEOUT * 1000 // 2}"
 )
 
 
