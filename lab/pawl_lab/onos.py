@@ -47,6 +47,8 @@ JVM_OPTIONS = (
     " -Djdk.util.zip.disableZip64ExtraFieldValidation=true"
     # The store takes 10 s or more to start. By default, a component gives up on it after 5 s.
     f" -Dds.lock.timeout.milliseconds={START_TIMEOUT * 1000 // 2}"
+    # With threads, Felix's resolver can begin one phase before the last has ended, and throw.
+    " -Dfelix.resolver.parallelism=1"
 )
 
 
