@@ -27,9 +27,11 @@ NO_JDK = (
 
 def is_jdk_11(home: Path) -> bool:
     try:
-        return run(home / "bin/javac", "--version").startswith("javac 11")
+        lines = run(home / "bin/javac", "--version").splitlines()
     except LabError:
         return False
+    # The JVM's own warnings go to the same stream.
+    return any(line.startswith("javac 11") for line in lines)
 
 
 def jdk() -> Path:
