@@ -19,7 +19,3 @@
 #include <unordered_map>
 #include <variant>
 #include <vector>
-
-#ifdef PAWL_WITH_GTEST
-#include <gtest/gtest.h>
-#endif

@@ -13,7 +13,7 @@ from support.click_package import ClickPackage, prefix_params, run_in
 
 SOURCES = {
     "lib/net/offload.hh": "int answer();",
-    "lib/answer.cc": '#include "lib/net/offload.hh"\nint answer() { return 0; }',
+    "lib/net/answer.cc": '#include "lib/net/offload.hh"\nint answer() { return 0; }',
     "driver/main.cc": "int answer();\nint main() { return answer(); }",
     "lab/pawl_lab/__init__.py": "",
     "lab/pawl_lab/cli.py": "import os\n"
@@ -83,6 +83,15 @@ def test_only_what_changed_is_remade(tree):
     assert tree.make(quoted) == compiled
 
 
+def test_the_library_is_bundled_but_for_its_lowest_layers(tree):
+    for name in ("base/first", "tcp/second", "tcp/third"):
+        tree.write(f"lib/{name}.cc", "")
+    tree.configure()
+    tree.make()
+    members = run_in(tree.build, "ar", "t", "libpawl.a").split()
+    assert sorted(members) == ["BUNDLE.o", "answer.o", "first.o"]
+
+
 def test_a_change_to_configure_ac_reconfigures(tree):
     tree.configure()
     tree.make()
@@ -149,7 +158,7 @@ def test_tidy_is_incremental_and_fails_on_a_finding_in_a_header(tree):
     tree.configure()
     assert tree.make("tidy") == {"BUNDLE.ok"}
     assert tree.make("tidy") == set()
-    assert tree.make("tidy", "TIDY_SOURCES=lib/answer.cc") == {"answer.ok"}
+    assert tree.make("tidy", "TIDY_SOURCES=lib/net/answer.cc") == {"answer.ok"}
     tree.write("lib/net/offload.hh", "int answer();\ninline int* nothing() { return 0; }")
     for _ in range(2):
         with pytest.raises(pytest.fail.Exception, match="modernize-use-nullptr"):
@@ -159,7 +168,7 @@ def test_tidy_is_incremental_and_fails_on_a_finding_in_a_header(tree):
 @pytest.mark.skipif(not shutil.which("clang-tidy"), reason="clang-tidy is not installed")
 def test_a_bundle_hides_no_finding(tree):
     include = '#include "lib/net/offload.hh"\n'
-    tree.write("lib/second.cc", include)
+    tree.write("lib/net/second.cc", include)
     tree.configure()
     tree.make("tidy")
     for text, check in {
@@ -167,9 +176,9 @@ def test_a_bundle_hides_no_finding(tree):
         "namespace a { void f(); }\nusing a::f;": "misc-unused-using-decls",
         "int f() { int zero = 0; return 1 / zero; }": "clang-analyzer-core.DivideZero",
     }.items():
-        tree.write("lib/second.cc", text)
+        tree.write("lib/net/second.cc", text)
         line = len(text.splitlines())
-        with pytest.raises(pytest.fail.Exception, match=rf"lib/second\.cc:{line}:.*{check}"):
+        with pytest.raises(pytest.fail.Exception, match=rf"lib/net/second\.cc:{line}:.*{check}"):
             tree.make("tidy")
 
 
