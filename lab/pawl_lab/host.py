@@ -186,9 +186,10 @@ class Host:
         dying: set[int] = set()
 
         def have_ended() -> bool:
-            if pids := self.processes():
+            pids = self.processes()
+            if not dying.issuperset(pids):
                 dying.update(pids, descendants(pids))
-                signal_each(pids, signal.SIGKILL)
+            signal_each(pids, signal.SIGKILL)
             return not pids and not any(map(is_running, dying))
 
         wait_for(f"the processes of {self.name} to end", have_ended)
