@@ -43,7 +43,7 @@ class ClickPackage:
         options = _main_options()
         if options is not None and not any(o.startswith(SANITIZERS) for o in options):
             run_in(paths.build(), "make", "libpawl.a")
-            words = (*words, "lib_objects=$(lib_sources:%.cc=../obj/%.o)")
+            words = (*words, "lib_objects=$(lib_units:%.cc=../obj/%.o)")
         run_in(self.directory, "make", *words)
 
     @property
