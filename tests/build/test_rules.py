@@ -92,6 +92,13 @@ def test_the_library_is_bundled_but_for_its_lowest_layers(tree):
     assert sorted(members) == ["BUNDLE.o", "answer.o", "first.o"]
 
 
+def test_the_wrappers_own_flags_do_not_look_like_a_change(tree):
+    tree.write("preload/library/wrapper.cc", "")
+    tree.configure()
+    assert tree.make("obj/preload/library.so") == {"BUNDLE.o", "library.so"}
+    assert tree.make("obj/preload/library.so") == set()
+
+
 def test_a_change_to_configure_ac_reconfigures(tree):
     tree.configure()
     tree.make()
