@@ -4,7 +4,7 @@ readonly build_packages=(autoconf clang g++ make pkgconf libbpf-dev libdpdk-dev 
     libgtest-dev libpcap-dev libsodium-dev libxxhash-dev libzstd-dev)
 readonly lab_packages=(curl iproute2 nginx openssl python3)
 readonly lint_packages=(clang-format clang-tidy lua-check python3-venv shellcheck)
-readonly test_packages=(apache2 ethtool iputils-ping lighttpd memcached nftables
+readonly test_packages=(apache2 ethtool iputils-ping lighttpd memcached net-tools nftables
     postgresql procps prometheus python3-venv redis-server samba smbclient socat tcpdump wget wrk
     conntrackd keepalived)
 readonly load_packages=(busybox-static cpio lua5.1 qemu-system-x86)
