@@ -43,8 +43,13 @@ class Rig:
         self.primary, self.replica, *_ = lab.nodes()
 
     def _add_site(self, lab, stack, settings, add_endpoints):
-        """All but the nodes. Returns their settings."""
+        """All but the nodes. Returns their settings.
+
+        The setting `start_servers` is called with the lab before any node runs, so that no health
+        check meets a closed port, however slowly the nodes start.
+        """
         self.lab, self._stack, self._tables = lab, stack, 0
+        start_servers = settings.pop("start_servers", None)
         settings = as_settings({"TIMEOUT": PATIENT, "DEVICE": usual_device()} | settings)
         settings.setdefault("BACKEND", pair.backend(settings, BACKEND_PORT))
         backend = settings["BACKEND"].replace("original", pair.backend(settings, BACKEND_PORT))
@@ -54,6 +59,8 @@ class Rig:
         self.client = lab.host("client")
         self.switch = lab.host(SWITCH)
         self._resets = [Resets(host) for host in (self.client, self.server)]
+        if start_servers:
+            start_servers(lab)
         return settings
 
     # Watching.

@@ -63,8 +63,12 @@ def test_other_functions_run_and_move_unchanged(make_cluster, tmp_path):
     etc.mkdir()
     (etc / "hosts").write_text(f"{pair.SERVER} {socks.SERVER_NAME}\n")
     (etc / "nsswitch.conf").write_text("hosts: files\n")
-    rig = make_cluster(LACP="false", PIPELINE=pipeline, ETC=etc)
-    nginx.start(rig.lab, rig.server)
+    rig = make_cluster(
+        start_servers=lambda lab: nginx.start(lab, lab.host("server")),
+        LACP="false",
+        PIPELINE=pipeline,
+        ETC=etc,
+    )
     content = os.urandom(20_000)
     (nginx.docroot(rig.lab) / "file").write_bytes(content)
 

@@ -39,8 +39,10 @@ def make_site(make_rig, tmp_path):  # noqa: F811
     def make(more="", **settings):
         pipeline = tmp_path / "balancer.click"
         pipeline.write_text(PIPELINE.read_text() + more)
-        rig = make_rig(**{"PIPELINE": pipeline, "BACKENDS": balancer.backends(80)} | settings)
-        balancer.start_servers(rig.lab, [pair.VIP], NGINX)
+        rig = make_rig(
+            start_servers=lambda lab: balancer.start_servers(lab, [pair.VIP], NGINX),
+            **{"PIPELINE": pipeline, "BACKENDS": balancer.backends(80)} | settings,
+        )
         rig.curl = (*CURL, "--cacert", nginx.certificate(rig.lab))
         return rig
 
