@@ -270,7 +270,7 @@ TCP connections, less those in TIME_WAIT.
 
 =h sessions read-only
 
-Accepted connections that a function is serving.
+Sessions of the functions: one for each client, and others such as health checks.
 
 =h states read-only
 

@@ -25,6 +25,8 @@ class Session {
     // Whether it could now go on in another shard of a cluster, which has its own Function. Each
     // Socket and Time that it saves as such is translated on the way.
     virtual bool can_move() const { return false; }
+    // Whether it is its shard's own work, which no client waits for. A migration passes over it.
+    virtual bool is_chore() const { return false; }
     // The session's last call, if it has called Sockets::splice().
     virtual void splice_ended(Scheduler& /*scheduler*/, const SpliceReport& /*report*/) {}
 };

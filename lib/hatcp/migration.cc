@@ -210,7 +210,9 @@ void Migration::follow_order() {
         const auto is_wanted = [&](tcp::Stack::Id connection) {
             return !order_->peer || stack_.connection(connection).flow().remote == order_->peer;
         };
-        if (std::ranges::any_of(sessions_.connections(id), is_wanted)) send_session(id, order_->to);
+        if (std::ranges::any_of(sessions_.connections(id), is_wanted) && !sessions_.is_chore(id)) {
+            send_session(id, order_->to);
+        }
     }
     if (now() - progress_at_ >= order_patience) order_.reset();
 }

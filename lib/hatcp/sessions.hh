@@ -42,6 +42,7 @@ class Sessions {
     uint16_t port(size_t service) const { return functions_.at(service).port; }
     // Empty if there is no such session.
     std::vector<tcp::Stack::Id> connections(Id id) const;
+    bool is_chore(Id id) const { return slots_[id].logic->is_chore(); }
     // False if it cannot move now.
     bool save_for_move(Id id, Writer& out);
     void forget(Id id);

@@ -30,7 +30,7 @@ std::string ShardTotals::json(bool is_protected) const {
 
 void ShardTotals::report_gauges(Exposition& out) const {
     out.gauge("hatcp_connections", "TCP connections, less those in TIME_WAIT.", connections);
-    out.gauge("hatcp_sessions", "Accepted connections that a function is serving.", sessions);
+    out.gauge("hatcp_sessions", "Sessions of the functions, health checks included.", sessions);
 }
 
 }  // namespace pawl::hatcp

@@ -3,7 +3,7 @@
 // Raise it with any change that makes a shard answer the same log differently. An upgrade test
 // compiles this file alone with another value, and links it into a "next" build.
 #ifndef PAWL_BEHAVIOUR_VERSION
-#define PAWL_BEHAVIOUR_VERSION 5
+#define PAWL_BEHAVIOUR_VERSION 6
 #endif
 
 namespace pawl::hatcp {

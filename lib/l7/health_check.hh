@@ -19,6 +19,7 @@ class HealthCheck final : public hatcp::Session {
 
     void run(Sockets& sockets) override;
     void save(Writer& out) const override { out(tag, *this); }
+    bool is_chore() const override { return true; }
 
     void fields(auto& archive) {
         archive(backend_, deadline_, socket_, wants_response_, unsent_, head_);

@@ -92,10 +92,28 @@ def test_other_functions_run_and_move_unchanged(make_cluster, tmp_path):
         clients = [connect(port) for port in (socks.PORT, 81) for _ in range(MANY // 2)]
         fetch()
         rig.gather("node2")
-        assert rig.counts("sessions") == {"node1": 0, "node2": len(clients), "node3": 0}
+        # A health check is a session too, while it lasts.
+        gathered = {"node1": 0, "node2": len(clients), "node3": 0}
+        wait_for(f"the sessions {gathered}", lambda: rig.counts("sessions") == gathered)
         rig.lab.kill("node1")
         fetch()
     assert rig.total("divergences") == 0
+
+
+def test_a_health_check_under_way_does_not_fail_a_migration(make_cluster, tmp_path):
+    pipeline = tmp_path / "checks.click"
+    more = f"L7Balancer(ha, PORT 81, BACKENDS {pair.SERVER}:81, CHECK http);"
+    pipeline.write_text(paths.pipeline("hatcp/cluster.click").read_text() + more)
+    rig = make_cluster(NODES=2, LACP="false", PIPELINE=pipeline)
+    # It never answers, so each check lasts until the next one starts.
+    with rig.server.call(lambda: socket.create_server((pair.SERVER, 81))):
+        traffic = rig.steady_traffic()
+        wait_for("a check on each node", lambda: rig.total("sessions") == MANY + 2)
+        rig.gather("node2")
+        gathered = {"node1": 1, "node2": MANY + 1}
+        wait_for(f"the sessions {gathered}", lambda: rig.counts("sessions") == gathered)
+        assert rig.total("sessions_unmovable") == 0
+        traffic.wait_fresh_bytes()
 
 
 def test_half_of_64_busy_connections_move_without_a_timeout(make_cluster):
