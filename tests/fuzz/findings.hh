@@ -24,6 +24,9 @@ inline const std::vector<Finding> findings = {
      "613a3a50726f6265280a233120220a2229"},
     {"http.texts", "memcached's overlong line was refused only if it came in parts",
      "ff56455253494f4e20" + std::string(2600, '3') + "0d0a"},
+    {"packets.headers", "the harness wrote an advertisement for one host to all nodes",
+     "000040003cff000100ffff0000000086dd6000000000203aff20010db8000000ffffffffff0000000200020000"
+     "0000ff0000000001ff00010088001ab800000000000000000000000000000000000001000101022d00000000"},
 };
 
 }  // namespace pawl::fuzz

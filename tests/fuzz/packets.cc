@@ -56,8 +56,13 @@ std::string written(const TcpHeader& header) {
 void check_headers(Bytes frame) {
     const ParsedFrame parsed(frame);
     if (parsed.kind == ParsedFrame::Kind::arp) {
-        const ParsedFrame again(arp_frame(broadcast_mac, parsed.arp).data.bytes());
-        require(again.kind != parsed.kind || again.arp.target == parsed.arp.target,
+        const ArpPacket& arp = parsed.arp;
+        // An advertisement to all nodes would become an announcement, whose target is its sender.
+        const bool replies = arp.operation == ArpPacket::Operation::reply;
+        const ParsedFrame again(
+            arp_frame(replies ? own_interface().mac : broadcast_mac, arp).data.bytes());
+        require(again.kind != parsed.kind ||
+                    (again.arp.sender == arp.sender && again.arp.target == arp.target),
                 "an ARP or ND message survives writing");
     }
     if (!parsed.is_ip()) return;
@@ -166,6 +171,10 @@ Seeds frame_seeds() {
              frame_step(
                  arp_frame(broadcast_mac, {.sender_mac = {2}, .sender = from, .target = to}).data),
              frame_step(probe_frame({2}, broadcast_mac, to).data)}));
+        for (const IpAddress& target : {to, from}) {
+            const ArpPacket reply{ArpPacket::Operation::reply, {2}, from, {}, target};
+            seeds.push_back(frame_step(arp_frame(own_interface().mac, reply).data));
+        }
         seeds.push_back(packet_step(
             from.is_v4() ? datagram
                          : transit::with_extension(transit::udp(flow.local, flow.remote, 200), 43),
