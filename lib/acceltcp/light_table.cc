@@ -71,9 +71,8 @@ void LightTable::enter(Id id, const LightFlow& flow) {
 }
 
 void LightTable::Loader::read_shape(Reader& in, uint64_t seed) {
-    flows_.read_shape(in);
     table_.index_ = FlowTable(seed);
-    table_.index_.reserve(table_.flows_.size());
+    table_.index_.reserve(table_.context_.config.plausible_flows(flows_.read_shape(in).objects));
     table_.begin();
 }
 

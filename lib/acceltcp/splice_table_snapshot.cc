@@ -25,9 +25,8 @@ void SpliceTable::audit(Writer& out, uint64_t turn) const {
 
 void SpliceTable::Loader::read_head(Reader& in) {
     in(table_.last_serial_, table_.generation_);
-    slots_.read_shape(in);
     table_.timers_.expire(table_.context().now);
-    table_.timers_.reserve(table_.slots_.id_limit());
+    table_.timers_.reserve(slots_.read_shape(in).id_limit);
 }
 
 void SpliceTable::Loader::read_splice(Reader& in) {

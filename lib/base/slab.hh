@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -11,6 +12,12 @@ namespace pawl {
 struct SlabRecords {
     uint8_t object;
     uint8_t free_ids;
+};
+
+// What a snapshot says that a slab will hold. Only its records show whether that is true.
+struct SlabShape {
+    uint32_t id_limit;
+    uint32_t objects;
 };
 
 // Objects named by small integers. Ids are given out in the same order on every node, so they
@@ -140,9 +147,11 @@ class Slab<T>::Loader {
   public:
     explicit Loader(Slab& slab) : slab_(slab) {}
 
-    void read_shape(Reader& in) {
+    SlabShape read_shape(Reader& in) {
         const Id limit = in.read<Id>();
-        shape(limit, in.read<Id>());
+        const Id free = in.read<Id>();
+        shape(limit, free);
+        return {limit, limit - free};
     }
     void read_object(Reader& in, auto restore) { add_object(in.read<Id>(), restore); }
     void read_free_ids(Reader& in) {
@@ -153,7 +162,7 @@ class Slab<T>::Loader {
         auto free = in.read<std::vector<Id>>();
         shape(in.read_count(), free.size());
         for (; !free.empty(); free.pop_back()) add_free_id(free.back());
-        for (Id id = 0; id < slab_.id_limit(); ++id) {
+        for (Id id = 0; id < seen_.size(); ++id) {
             if (in.read<bool>()) add_object(id, restore);
         }
     }
@@ -162,12 +171,13 @@ class Slab<T>::Loader {
     }
 
   private:
-    static constexpr size_t max_ids = size_t{1} << 26;  // So a false count cannot exhaust memory.
+    static constexpr size_t max_ids = size_t{1} << 26;
 
+    // It only reserves, so that a false count takes addresses and no memory.
     void shape(size_t limit, size_t free) {
         if (limit > max_ids || free > limit) throw DecodeError("a count of objects is impossible");
-        slab_.items_.resize(limit);
-        slab_.free_.resize(free);
+        slab_.items_.reserve(limit);
+        slab_.free_.reserve(free);
         seen_.assign(limit, false);
         missing_ = limit;
         missing_free_ = free;
@@ -176,6 +186,7 @@ class Slab<T>::Loader {
         if (id >= seen_.size() || seen_[id]) throw DecodeError("an id is repeated or too large");
         seen_[id] = true;
         --missing_;
+        if (id >= slab_.id_limit()) slab_.items_.resize(id + 1);
     }
     void add_object(Id id, auto restore) {
         claim(id);
@@ -185,7 +196,8 @@ class Slab<T>::Loader {
     void add_free_id(Id id) {
         if (missing_free_ == 0) throw DecodeError("too many ids are free");
         claim(id);
-        slab_.free_[--missing_free_] = id;
+        slab_.free_.push_back(id);
+        if (--missing_free_ == 0) std::ranges::reverse(slab_.free_);  // The top came first.
     }
 
     Slab& slab_;

@@ -37,8 +37,7 @@ void Sessions::Loader::read_shared(Reader& in) {
 
 void Sessions::Loader::read_head(Reader& in) {
     read_shared(in);
-    slots_.read_shape(in);
-    sessions_.timers_.reserve(sessions_.slots_.id_limit());
+    sessions_.timers_.reserve(slots_.read_shape(in).id_limit);
 }
 
 void Sessions::Loader::read_function(Reader& in) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "lib/base/time.hh"
@@ -27,6 +28,11 @@ struct Config {
     uint32_t max_time_wait = 1 << 18;    // Then connections skip TIME_WAIT.
 
     Duration keep_alive = 5min;  // Silence before the first probe. Zero turns probes off.
+
+    // How many of the flows that a snapshot claims are worth room before they have come.
+    size_t plausible_flows(size_t claimed) const {
+        return std::min(claimed, size_t{max_connections} + max_time_wait);
+    }
 
     void fields(auto& archive) {
         archive(mss, segmentation_offload, timestamps, sack, congestion_control, receive_buffer,

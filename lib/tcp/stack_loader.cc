@@ -17,10 +17,10 @@ void Stack::Loader::read_head(Reader& in) {
     read_shared(in);
     // A cookie does not say which scale we offered with it.
     if (in.read<uint8_t>() != window_scale(stack_.context_.config)) stack_.cookies_until_ = {};
-    slots_.read_shape(in);
-    stack_.flows_.reserve(stack_.slots_.size());
-    stack_.timers_.reserve(stack_.id_limit());
-    stack_.resumption_.reserve(stack_.id_limit());
+    const SlabShape shape = slots_.read_shape(in);
+    stack_.flows_.reserve(stack_.context_.config.plausible_flows(shape.objects));
+    stack_.timers_.reserve(shape.id_limit);
+    stack_.resumption_.reserve(shape.id_limit);
 }
 
 void Stack::Loader::read_connection(Reader& in) {

@@ -27,6 +27,8 @@ inline const std::vector<Finding> findings = {
     {"packets.headers", "the harness wrote an advertisement for one host to all nodes",
      "000040003cff000100ffff0000000086dd6000000000203aff20010db8000000ffffffffff0000000200020000"
      "0000ff0000000001ff00010088001ab800000000000000000000000000000000000001000101022d00000000"},
+    {"snapshot.functions", "false counts of objects took gigabytes",
+     "228901000c2f0b080300000000303f000000"},
 };
 
 }  // namespace pawl::fuzz

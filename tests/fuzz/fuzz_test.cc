@@ -1,6 +1,7 @@
 // The fuzz targets without libFuzzer: their seeds, their findings, and a few seeded mutations.
 
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 
 #include "tests/fuzz/findings.hh"
 #include "tests/fuzz/harness.hh"
@@ -34,6 +35,12 @@ std::string mutated(const Seeds& seeds, sim::Random& random) {
     return input;
 }
 
+long peak_mebibytes() {
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss / 1024;
+}
+
 class Fuzz : public testing::TestWithParam<Harness> {
   protected:
     static void expect_no_failure(const std::string& input) {
@@ -62,7 +69,9 @@ TEST(FuzzFindings, StayFixed) {
     for (const Finding& finding : findings) {
         const Harness* harness = find_harness(finding.harness);
         ASSERT_NE(harness, nullptr) << finding.harness;
+        const long peak = peak_mebibytes();
         EXPECT_EQ(failure_of(*harness, from_hex(finding.input)), "") << finding.what;
+        EXPECT_LT(peak_mebibytes() - peak, 1024) << finding.what;
     }
 }
 
