@@ -25,6 +25,9 @@ ClientSession::ClientSession(Shared& shared, Reader& in) : shared_(shared) {
         case 3: stage_ = in.read<Farewell>(); break;
         default: throw DecodeError("a session is in an unknown stage");
     }
+    if (const auto* tls = std::get_if<TlsStage>(&stage_); tls != nullptr && !tls->is_sound()) {
+        throw DecodeError("a session holds more of a ClientHello than it wants");
+    }
     upstream_.count_in(shared_.loads);
     ++shared_.clients;
 }

@@ -14,6 +14,7 @@ class TlsStage {
     // Nothing while it goes on.
     std::optional<Sequel> run(Turn& turn, Upstream& upstream);
     Time deadline() const { return deadline_; }
+    bool is_sound() const { return wanted_ == 0 || hello_.size() <= wanted_; }
 
     void fields(auto& archive) { archive(hello_, wanted_, deadline_); }
 

@@ -29,6 +29,8 @@ inline const std::vector<Finding> findings = {
      "0000ff0000000001ff00010088001ab800000000000000000000000000000000000001000101022d00000000"},
     {"snapshot.functions", "false counts of objects took gigabytes",
      "228901000c2f0b080300000000303f000000"},
+    {"snapshot.functions", "a TLS session with too much of its hello read past its buffer",
+     "27f605012b00290001"},
 };
 
 }  // namespace pawl::fuzz
